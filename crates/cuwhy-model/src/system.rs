@@ -69,6 +69,13 @@ pub enum BuildSystem {
     Cargo,
 }
 
+impl BuildSystem {
+    /// Whether CMake decides the flags, whoever started it.
+    pub fn is_cmake(self) -> bool {
+        matches!(self, Self::Cmake | Self::PipCmake)
+    }
+}
+
 /// A family of Linux distributions, by package manager.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

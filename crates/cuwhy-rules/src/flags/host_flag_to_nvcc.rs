@@ -38,7 +38,7 @@ fn finding(facts: &Facts, hit: Hit, flag: &str) -> Finding {
     let fix = others.fold(Fix::new("Have nvcc pass it on").change(change), |fix, other| {
         fix.change(Change::ReplaceOption { to: vec![wrapped(&other)], from: other })
     });
-    let is_cmake = matches!(facts.build_system, Some(BuildSystem::Cmake | BuildSystem::PipCmake));
+    let is_cmake = facts.build_system.is_some_and(BuildSystem::is_cmake);
     let owner = if flag.starts_with("-Wl,") { "linker" } else { "host compiler" };
     Finding::certain(format!("{flag} is a flag for the {owner}, and nvcc does not know it"))
         .explains(hit)

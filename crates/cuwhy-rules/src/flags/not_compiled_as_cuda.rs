@@ -52,7 +52,7 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
     let compile =
         facts.compile_of(hit.message).filter(|compile| compile.command.inputs().any(|input| !input.ends_with(".cu")));
     let fix = match facts.build_system {
-        Some(BuildSystem::Cmake | BuildSystem::PipCmake) => Fix::new(
+        Some(system) if system.is_cmake() => Fix::new(
             "Enable the language with `project(NAME CXX CUDA)`, and name the file .cu or give it the property `LANGUAGE CUDA`",
         ),
         Some(BuildSystem::VisualStudio) => Fix::new(

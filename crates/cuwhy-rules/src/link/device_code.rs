@@ -44,7 +44,7 @@ fn not_linked(facts: &Facts) -> Option<Finding> {
     let mut hits = facts.all_failed_with(phrases!["__cudaRegisterLinkedBinary", "__fatbinwrap_"]);
     let hit = hits.find(|hit| hit.near(1, &["undefined", "unresolved", "lnk20", "未定义"]))?;
     let fix = match facts.build_system {
-        Some(cuwhy_model::BuildSystem::Cmake | cuwhy_model::BuildSystem::PipCmake) => {
+        Some(system) if system.is_cmake() => {
             "Set CUDA_SEPARABLE_COMPILATION on the target instead of passing -rdc, and on a static library CUDA_RESOLVE_DEVICE_SYMBOLS too"
         }
         _ => "Link with nvcc, or add to the link the object that `nvcc -dlink *.o -o dlink.o` makes",

@@ -35,8 +35,7 @@ fn not_imported(facts: &Facts) -> Option<Finding> {
     let hit = import.or_else(|| facts.failed_with(phrases!["No CUDA toolset found", "Nvda.Build.CudaTasks"]))?;
     let wanted = CudaVersion::leading(hit.get(0));
     let name = wanted.map_or_else(|| "CUDA".to_owned(), |version| format!("CUDA {version}"));
-    let is_cmake = hit.phrase.contains("toolset")
-        || matches!(facts.build_system, Some(BuildSystem::Cmake | BuildSystem::PipCmake));
+    let is_cmake = hit.phrase.contains("toolset") || facts.build_system.is_some_and(BuildSystem::is_cmake);
     let finding = Finding::certain(format!("Visual Studio has no build customization for {name}"))
         .explains(hit)
         .fixes(wanted.map(|_| format!("If another version is installed, write it for \"{name}\" in the .vcxproj's two `<Import>` lines")))
