@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AnyPath, Arch};
 
-/// One change to a build. Rules propose it; experiments try it; `remedy` in the rules words it.
+/// One change to a build. Rules propose it; experiments try it; `setting` says where a build system takes it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Change {
@@ -30,6 +30,10 @@ impl Change {
     /// Whether a cure by these shows the cause. Another toolkit cures so much that it does not.
     pub fn are_telling(changes: &[Self]) -> bool {
         !changes.iter().any(|change| matches!(change, Self::Nvcc(_)))
+    }
+
+    pub fn swaps_a_tool(&self) -> bool {
+        matches!(self, Self::Nvcc(_) | Self::HostCompiler(_))
     }
 
     pub fn are_variables(changes: &[Self]) -> bool {

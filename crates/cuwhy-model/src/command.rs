@@ -48,7 +48,7 @@ impl CommandLine {
         let Some((program, arguments)) = self.words.split_first() else { return self.assignments(shell, None) };
         match shell {
             Shell::Posix => self.posix_line(program, arguments),
-            Shell::Cmd => self.assignments(shell, Some(spaced(self.words.iter().map(|word| shell.quote(word))))),
+            Shell::Cmd => self.assignments(shell, Some(shell.quote_all(&self.words))),
             Shell::PowerShell => self.assignments(shell, Some(powershell_call(program, arguments))),
         }
     }
@@ -93,6 +93,11 @@ impl Shell {
             Self::PowerShell if plain("_-+=/") || (plain("_-+=/.:\\") && !word.starts_with('-')) => word.to_owned(),
             Self::PowerShell => powershell_string(word),
         }
+    }
+
+    /// `words` as arguments in a row.
+    pub fn quote_all(self, words: &[String]) -> String {
+        spaced(words.iter().map(|word| self.quote(word)))
     }
 
     fn assignment(self, name: &str, value: Option<&str>) -> String {

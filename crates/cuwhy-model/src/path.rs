@@ -52,6 +52,16 @@ impl AnyPath {
         }
     }
 
+    /// For CMake, which reads a backslash as an escape.
+    pub fn with_slashes(&self) -> String {
+        self.0.replace('\\', "/")
+    }
+
+    /// The path itself, then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     /// Whether this is `folder` or lies below it. Windows paths ignore case and the kind of slash.
     pub fn is_within(&self, folder: &Self) -> bool {
         let windows = self.is_windows();
@@ -69,6 +79,14 @@ impl AnyPath {
 impl Display for AnyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
+    }
+}
+
+/// Whether `name` is `pattern`, in which one `*` stands for any text.
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => pattern == name,
     }
 }
 

@@ -10,6 +10,24 @@ pub enum Os {
     Windows,
 }
 
+impl Os {
+    /// What stands between the folders of a list such as PATH.
+    pub fn list_separator(self) -> &'static str {
+        match self {
+            Self::Linux => ":",
+            Self::Windows => ";",
+        }
+    }
+
+    /// The shell that build tools write their commands for.
+    pub fn build_shell(self) -> Shell {
+        match self {
+            Self::Linux => Shell::Posix,
+            Self::Windows => Shell::Cmd,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shell {

@@ -1,7 +1,7 @@
 //! Which of NVIDIA's packages a file belongs to, and which toolkit a library's name points to.
 
-use super::table::{Table, best_match, matches, rows};
-use crate::{AnyPath, Version};
+use super::table::{Table, best_match, rows};
+use crate::{AnyPath, Version, matches_pattern};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Part {
@@ -92,8 +92,8 @@ pub fn part_of(file_name: &str) -> Option<&'static Part> {
 pub fn toolkit_of_library(file_name: &str) -> Option<(u32, Option<u32>)> {
     let library = Library::named(file_name)?;
     let numbering = NUMBERINGS.iter().find(|numbering| {
-        numbering.libraries.iter().any(|pattern| matches(pattern, &library.stem))
-            && numbering.numbers.iter().any(|pattern| matches(pattern, &library.number))
+        numbering.libraries.iter().any(|pattern| matches_pattern(pattern, &library.stem))
+            && numbering.numbers.iter().any(|pattern| matches_pattern(pattern, &library.number))
     })?;
     Some((numbering.toolkit.major(), numbering.toolkit.minor()))
 }

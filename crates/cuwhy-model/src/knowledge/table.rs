@@ -61,16 +61,8 @@ pub(super) fn rows<T>(text: &'static str, read: impl Fn(&mut Row) -> T) -> Vec<T
         .collect()
 }
 
-/// Whether `name` is `pattern`, in which one `*` stands for any text.
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => pattern == name,
-    }
-}
-
 /// Of the rows with a pattern that matches `name`, the one that says most of it.
 pub(super) fn best_match<'a, T>(rows: impl Iterator<Item = (&'a str, T)>, name: &str) -> Option<T> {
-    let matching = rows.filter(|(pattern, _)| matches(pattern, name));
+    let matching = rows.filter(|(pattern, _)| crate::matches_pattern(pattern, name));
     matching.max_by_key(|(pattern, _)| (!pattern.contains('*'), pattern.len())).map(|(_, row)| row)
 }

@@ -6,10 +6,13 @@ mod programs;
 use serde::{Deserialize, Serialize};
 
 use names::{LOOKALIKES, PASS_THROUGH, short_name};
-pub use programs::{c_compiler, is_host_compiler, is_nvcc};
+pub use programs::{c_compiler, is_host_compiler, is_nvcc, toolkit_root};
 
 use crate::{AnyPath, Arch, Change, CommandLine, CudaVersion};
 
+/// nvcc puts the options in these two variables before and after its arguments.
+pub const NVCC_PREPEND_FLAGS: &str = "NVCC_PREPEND_FLAGS";
+pub const NVCC_APPEND_FLAGS: &str = "NVCC_APPEND_FLAGS";
 /// Source: "NVCC Environment Variables" in the nvcc manual of each release.
 pub const NVCC_FLAGS_SINCE: CudaVersion = CudaVersion::new(11, 5);
 /// 12.4 ignores NVCC_CCBIN; 12.8 heeds it.

@@ -9,6 +9,11 @@ pub fn is_nvcc(program: &AnyPath) -> bool {
         || name.strip_prefix("nvcc-").is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
+/// The folder above nvcc's own `bin`.
+pub fn toolkit_root(nvcc: &AnyPath) -> Option<AnyPath> {
+    nvcc.parent()?.parent()
+}
+
 /// Takes `g++`, `clang++-17` and `x86_64-conda-linux-gnu-c++`.
 pub fn is_host_compiler(program: &AnyPath) -> bool {
     const NAMES: [&str; 12] =

@@ -1,8 +1,8 @@
 //! Words a `Change` in the form that the user's build system takes.
 
 use cuwhy_model::{
-    AnyPath, Arch, BuildSystem, Change, CommandLine, Compile, Facts, Fix, NvccCommand, Shell, Version,
-    architecture_options, ccbin_value,
+    AnyPath, Arch, BuildSystem, Change, CommandLine, Compile, Facts, Fix, NVCC_APPEND_FLAGS, NvccCommand, Setting,
+    Shell, Version, architecture_options, ccbin_value, toolkit_root,
 };
 
 use super::hazard;
@@ -69,7 +69,7 @@ pub(crate) fn select_toolset(facts: &Facts, toolset: Version) -> String {
 }
 
 fn place(facts: &Facts, change: &Change) -> Place {
-    let wording = Wording { system: facts.build_system, shell: facts.shell() };
+    let wording = Wording { change, system: facts.build_system, shell: facts.shell() };
     match change {
         _ if hazard::in_change(change) => Place::Told(hazard::WITHHELD.to_owned()),
         Change::HostCompiler(path) => wording.host_compiler(facts, path),
@@ -85,13 +85,15 @@ fn place(facts: &Facts, change: &Change) -> Place {
     }
 }
 
-struct Wording {
+struct Wording<'a> {
+    change: &'a Change,
     system: Option<BuildSystem>,
     shell: Shell,
 }
 
-fn variable(name: &str, value: &str) -> Place {
-    Place::Variables(CommandLine::setting(name, Some(value)))
+fn variables(settings: impl IntoIterator<Item = Setting>) -> Place {
+    let set = |line: CommandLine, setting: Setting| line.with(setting.name, &setting.value);
+    Place::Variables(settings.into_iter().fold(CommandLine::default(), set))
 }
 
 fn property(page: &str, shown: &str, element: &str, value: &str) -> Place {
@@ -100,9 +102,9 @@ fn property(page: &str, shown: &str, element: &str, value: &str) -> Place {
     ))
 }
 
-impl Wording {
+impl Wording<'_> {
     fn code(&self, words: &[String]) -> String {
-        format!("`{}`", words.iter().map(|word| self.shell.quote(word)).collect::<Vec<_>>().join(" "))
+        format!("`{}`", self.shell.quote_all(words))
     }
 
     /// Where nvcc's flags are written.
@@ -124,15 +126,15 @@ impl Wording {
         }
     }
 
-    /// A cache variable, for CMake run by hand or by pip.
-    fn cmake(&self, setting: String, afresh: bool) -> Option<Place> {
-        let word = format!("-D{setting}");
-        let first = if afresh { "delete CMakeCache.txt and " } else { "" };
-        match self.system? {
-            BuildSystem::Cmake => Some(Place::Told(format!("{first}configure with {}", self.code(&[word])))),
-            BuildSystem::PipCmake => Some(variable("CMAKE_ARGS", &word)),
-            _ => None,
+    /// The build system's own setting for the change, if it has one.
+    fn setting(&self) -> Option<Place> {
+        let system = self.system?;
+        if system == BuildSystem::Cmake {
+            let first = if self.change.swaps_a_tool() { "delete CMakeCache.txt and " } else { "" };
+            let definition = self.code(&[self.change.cmake_entry()?.definition()]);
+            return Some(Place::Told(format!("{first}configure with {definition}")));
         }
+        Some(self.change.variables_of(system)).filter(|settings| !settings.is_empty()).map(variables)
     }
 
     fn host_compiler(&self, facts: &Facts, path: &AnyPath) -> Place {
@@ -147,67 +149,44 @@ impl Wording {
             {
                 Place::Told(select_toolset(facts, studio.toolset))
             }
-            Some(BuildSystem::PipCmake) => variable("CUDAHOSTCXX", path.as_str()),
-            // PyTorch passes $CC to nvcc as -ccbin, and the cc crate passes $CXX.
-            Some(BuildSystem::TorchExtension) => {
-                let c = cuwhy_model::c_compiler(path).to_string();
-                Place::Variables(CommandLine::setting("CC", Some(&c)).with("CXX", path.as_str()))
-            }
-            Some(BuildSystem::Cargo) => variable("CXX", path.as_str()),
-            // Of two -ccbin, the last counts.
             Some(BuildSystem::Make | BuildSystem::Setuptools | BuildSystem::Meson | BuildSystem::Nvcc)
                 if facts.compiles.iter().any(|compile| compile.command.has(&["ccbin"])) =>
             {
                 Place::Told(format!("write {} for the -ccbin in {}", self.code(&ccbin), self.flags()))
             }
+            // Of two -ccbin the last counts, so this also beats one that the log does not show.
             Some(BuildSystem::Make | BuildSystem::Setuptools | BuildSystem::Meson) if !path.as_str().contains(' ') => {
-                variable("NVCC_PREPEND_FLAGS", &ccbin.join(" "))
+                variables([Setting::new(NVCC_APPEND_FLAGS, ccbin.join(" "))])
             }
-            _ => {
-                self.cmake(format!("CMAKE_CUDA_HOST_COMPILER={path}"), true).unwrap_or_else(|| self.add_plainly(&ccbin))
-            }
+            _ => self.setting().unwrap_or_else(|| self.add_plainly(&ccbin)),
         }
     }
 
     fn nvcc(&self, path: &AnyPath) -> Place {
-        let folder = path.parent().unwrap_or_default();
-        let root = folder.parent().unwrap_or_default();
-        let search_path = format!("{folder}{}{}", if path.is_windows() { ';' } else { ':' }, CommandLine::OLD_VALUE);
+        let (folder, separator) = (path.parent().unwrap_or_default(), if path.is_windows() { ';' } else { ':' });
+        let on_path = Setting::new("PATH", format!("{folder}{separator}{}", CommandLine::OLD_VALUE));
         match self.system {
-            Some(BuildSystem::PipCmake) => variable("CUDACXX", path.as_str()),
-            Some(BuildSystem::TorchExtension) => variable("CUDA_HOME", root.as_str()),
-            Some(BuildSystem::Setuptools) => {
-                Place::Variables(CommandLine::setting("CUDA_HOME", Some(root.as_str())).with("PATH", &search_path))
+            // A setup.py of the project's own may look in either.
+            Some(system @ BuildSystem::Setuptools) => {
+                variables(self.change.variables_of(system).into_iter().chain([on_path]))
             }
-            Some(BuildSystem::VisualStudio) => property(
-                "CUDA C/C++ > Common > CUDA Toolkit Custom Dir",
-                root.as_str(),
-                "CudaToolkitCustomDir",
-                root.as_str(),
-            ),
-            _ => self
-                .cmake(format!("CMAKE_CUDA_COMPILER={path}"), true)
-                .unwrap_or_else(|| variable("PATH", &search_path)),
+            Some(BuildSystem::VisualStudio) => {
+                let root = toolkit_root(path).unwrap_or_default().to_string();
+                property("CUDA C/C++ > Common > CUDA Toolkit Custom Dir", &root, "CudaToolkitCustomDir", &root)
+            }
+            _ => self.setting().unwrap_or_else(|| variables([on_path])),
         }
     }
 
     fn architectures(&self, archs: &[Arch]) -> Place {
-        let list = |each: fn(&Arch) -> String| archs.iter().map(each).collect::<Vec<_>>().join(";");
-        match self.system {
-            Some(BuildSystem::TorchExtension) => {
-                variable("TORCH_CUDA_ARCH_LIST", &(list(|arch| arch.dotted()) + "+PTX"))
-            }
-            Some(BuildSystem::VisualStudio) => {
-                let value = list(|arch| format!("compute_{arch},sm_{arch}"));
-                property("CUDA C/C++ > Device > Code Generation", &value, "CodeGeneration", &value)
-            }
-            _ => {
-                self.cmake(format!("CMAKE_CUDA_ARCHITECTURES={}", list(Arch::to_string)), false).unwrap_or_else(|| {
-                    let options = self.code(&architecture_options(archs));
-                    Place::Told(format!("write {options} for every -arch and -gencode in {}", self.flags()))
-                })
-            }
+        if self.system == Some(BuildSystem::VisualStudio) {
+            let value = archs.iter().map(|arch| format!("compute_{arch},sm_{arch}")).collect::<Vec<_>>().join(";");
+            return property("CUDA C/C++ > Device > Code Generation", &value, "CodeGeneration", &value);
         }
+        self.setting().unwrap_or_else(|| {
+            let options = self.code(&architecture_options(archs));
+            Place::Told(format!("write {options} for every -arch and -gencode in {}", self.flags()))
+        })
     }
 
     fn standard(&self, year: u32) -> Place {
@@ -215,6 +194,7 @@ impl Wording {
             Some(BuildSystem::Meson) => {
                 Place::Told(format!("run `meson configure -Dcuda_std=c++{year}` in the build folder"))
             }
+            // Most projects set the standard themselves, which hides the cache's entry.
             Some(BuildSystem::Cmake | BuildSystem::PipCmake) => Place::Told(format!(
                 "put `set(CMAKE_CUDA_STANDARD {year})` in CMakeLists.txt, in place of any other standard"
             )),
@@ -224,39 +204,31 @@ impl Wording {
 
     fn add(&self, words: &[String]) -> Place {
         let option = words.join(" ");
-        let is_cmake = matches!(self.system, Some(BuildSystem::Cmake | BuildSystem::PipCmake));
-        let is_studio = self.system == Some(BuildSystem::VisualStudio);
-        let special = match option.as_str() {
-            "-rdc=true" if is_studio => {
+        match self.system {
+            Some(BuildSystem::VisualStudio) if option == "-rdc=true" => {
                 let page = "CUDA C/C++ > Common > Generate Relocatable Device Code";
-                Some(property(page, "Yes", "GenerateRelocatableDeviceCode", "true"))
+                property(page, "Yes", "GenerateRelocatableDeviceCode", "true")
             }
-            "-rdc=true" => self.cmake("CMAKE_CUDA_SEPARABLE_COMPILATION=ON".to_owned(), false),
-            "-Xcompiler=-fPIC" => self.cmake("CMAKE_POSITION_INDEPENDENT_CODE=ON".to_owned(), false),
-            _ if option.starts_with("-l") && option != "-lineinfo" => {
-                Some(self.library(&option[2..], is_cmake, is_studio))
-            }
-            _ if option.starts_with("-L") => Some(Place::Told(format!("add {} to the link command", self.code(words)))),
-            // Every nvcc from 11.5 reads this variable, so someone else's package needs no editing.
-            _ if matches!(
-                self.system,
-                Some(BuildSystem::TorchExtension | BuildSystem::Setuptools | BuildSystem::Cargo)
-            ) =>
+            _ if option.starts_with("-l") && option != "-lineinfo" => self.library(&option[2..]),
+            _ if option.starts_with("-L") => Place::Told(format!("add {} to the link command", self.code(words))),
+            // Every nvcc from 11.5 reads this variable, so someone else's package needs no editing. Separate
+            // compilation also needs a device link, which the variable would not bring.
+            Some(BuildSystem::TorchExtension | BuildSystem::Setuptools | BuildSystem::Cargo)
+                if option != "-rdc=true" =>
             {
-                Some(variable("NVCC_APPEND_FLAGS", &option))
+                variables([Setting::new(NVCC_APPEND_FLAGS, option)])
             }
-            _ => self.cmake(format!("CMAKE_CUDA_FLAGS={option}"), false),
-        };
-        special.unwrap_or_else(|| self.add_plainly(words))
+            _ => self.setting().unwrap_or_else(|| self.add_plainly(words)),
+        }
     }
 
-    fn library(&self, name: &str, is_cmake: bool, is_studio: bool) -> Place {
+    fn library(&self, name: &str) -> Place {
         let target = if name == "cuda" { "cuda_driver" } else { name };
         Place::Told(match self.system {
-            _ if is_cmake => {
+            Some(BuildSystem::Cmake | BuildSystem::PipCmake) => {
                 format!("add `find_package(CUDAToolkit)` and `CUDA::{target}` to the target's `target_link_libraries`")
             }
-            _ if is_studio => format!(
+            Some(BuildSystem::VisualStudio) => format!(
                 "add {name}.lib to the project's Properties > Linker > Input > Additional Dependencies (`<AdditionalDependencies>` in the .vcxproj)"
             ),
             Some(BuildSystem::Cargo) => format!("print `cargo:rustc-link-lib={name}` in build.rs"),
