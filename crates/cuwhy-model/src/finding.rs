@@ -90,8 +90,13 @@ impl Fix {
     }
 
     /// The ranking words the change for the user's build system.
-    pub fn change(mut self, change: Change) -> Self {
-        self.changes.push(change);
+    pub fn change(self, change: Change) -> Self {
+        self.changes([change])
+    }
+
+    /// Adds changes that may be missing: takes an `Option` or a list.
+    pub fn changes(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
+        self.changes.extend(changes);
         self
     }
 
@@ -197,9 +202,13 @@ impl Finding {
         }
     }
 
-    /// Leaves room for other causes: `likely` from `odds` of 50, else `possible`.
+    /// Leaves room for other causes: `likely` from `odds` of 50, else `possible`. Odds of 100 leave none.
     pub fn doubt(self, odds: u8, next_check: impl Into<String>) -> Self {
-        let certainty = if odds >= 50 { Certainty::Likely } else { Certainty::Possible };
+        let certainty = match odds {
+            100.. => return self,
+            50.. => Certainty::Likely,
+            _ => Certainty::Possible,
+        };
         Self { certainty, odds, next_check: Some(next_check.into()), ..self }
     }
 
@@ -262,5 +271,10 @@ impl Finding {
 
     pub fn is_firm(&self) -> bool {
         self.certainty >= Certainty::Certain
+    }
+
+    /// One of several readings of a failure, and not a fault of one file or package.
+    pub fn is_guess(&self) -> bool {
+        self.is_error() && !self.is_firm() && self.subject.is_empty()
     }
 }

@@ -105,6 +105,13 @@ impl Display for CudaVersion {
 )]
 pub struct DriverCuda(pub CudaVersion);
 
+impl DriverCuda {
+    /// Since CUDA 11, a driver runs every runtime of its major version: "CUDA Compatibility", Minor Version Compatibility.
+    pub fn runs(self, runtime: CudaVersion) -> bool {
+        runtime <= self.0 || (runtime.major == self.0.major && runtime.major >= 11)
+    }
+}
+
 impl Display for DriverCuda {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

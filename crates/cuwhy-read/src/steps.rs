@@ -20,7 +20,7 @@ static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;?]*[A-Za-z]
 /// make and ninja in any language, and CMake's try_compile.
 static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
-        r#"^[ \t]*(?:(?:[a-z0-9-]*make(?:\.exe)?(?:\[(?<depth>[0-9]+)\])? ?|ninja): (?<verb>[^*:`'"‘„«“]*)"#,
+        r#"^[ \t]*(?:(?:[a-z0-9-]*make(?:\.exe)?(?:\[(?<depth>[0-9]+)\])? ?|ninja): [^*:`'"‘„«“]*"#,
         r#"[`'"‘„«“] ?(?<quoted>.+?) ?['"’“”»][^'"/]*|Change Dir: '?(?<bare>.+?)'?)$"#,
     ))
 });

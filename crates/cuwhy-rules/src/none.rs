@@ -82,8 +82,10 @@ fn harmless_or_unrelated(facts: &Facts) -> Option<Finding> {
         ]) || hit.message.text.starts_with("--")
             || hit.message.text.starts_with("FAILED:")
     };
-    let error =
-        compiler::errors(facts).next().or_else(|| errors_named(facts)).or_else(|| errors.find(|hit| !is_noise(hit)));
+    let error = compiler::errors(facts)
+        .next()
+        .or_else(|| python_exception(facts))
+        .or_else(|| errors.find(|hit| !is_noise(hit)));
     let title = if error.is_some() {
         "the first error in this log matches no cause that concerns CUDA"
     } else {
@@ -94,7 +96,7 @@ fn harmless_or_unrelated(facts: &Facts) -> Option<Finding> {
 }
 
 /// Python's exception, which pip's own error lines come before.
-fn errors_named(facts: &Facts) -> Option<cuwhy_model::Hit<'_>> {
+fn python_exception(facts: &Facts) -> Option<cuwhy_model::Hit<'_>> {
     let is_exception = |word: &str| word.ends_with("Error:") && !word.contains("CalledProcess");
     facts
         .transcript

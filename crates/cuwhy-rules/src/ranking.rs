@@ -40,9 +40,8 @@ fn rank(facts: &Facts) -> Vec<Finding> {
     let mut findings = fold(merge(findings), &seen);
     let mut guesses = 0;
     findings.retain(|finding| {
-        let is_guess = finding.is_error() && !finding.is_firm() && finding.subject.is_empty();
-        guesses += usize::from(is_guess);
-        !is_guess || guesses <= 1 + RIVALS
+        guesses += usize::from(finding.is_guess());
+        !finding.is_guess() || guesses <= 1 + RIVALS
     });
     if let Some(first) = findings.first_mut().filter(|first| first.is_error()) {
         first.ruled_out.append(&mut excluded);

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::{ASSERT, CUDART_UNLOADING, NOT_READY, PEER_ACCESS_ALREADY_ENABLED};
 use cuwhy_model::{Facts, Finding, Fix, Hit, Level, knowledge, phrases};
 
 use crate::symptoms::{compiler, linker};
@@ -27,11 +28,11 @@ fn finding(hit: Hit, title: String, command: &str) -> Finding {
 }
 
 fn at_run_time(facts: &Facts) -> Option<Finding> {
-    // "Not ready" answers a poll, and the runtime's unloading is reported on the way out of healthy programs.
-    let is_failure = |hit: &Hit| {
-        hit.message.may_be_failure()
-            && hit.message.status.is_some_and(|status| ![4, 600, 704, 710].contains(&status.code))
-    };
+    // "Not ready" answers a poll, the runtime's unloading is reported on the way out of healthy programs, and an assert
+    // that its own rule passes over was tripped on purpose.
+    let harmless = [CUDART_UNLOADING, NOT_READY, PEER_ACCESS_ALREADY_ENABLED, ASSERT];
+    let is_failure =
+        |hit: &Hit| hit.message.may_be_failure() && hit.code().is_some_and(|code| !harmless.contains(&code));
     let by_library = || {
         let mut hits = facts.all_failed_with(phrases![
             "CUBLAS_STATUS_{w}",
@@ -52,11 +53,7 @@ fn at_run_time(facts: &Facts) -> Option<Finding> {
         })
     };
     let hit = facts.transcript.lines().find(is_failure).or_else(by_library)?;
-    let name = hit
-        .message
-        .status
-        .and_then(|status| knowledge::cuda_error(status.code))
-        .and_then(|error| error.runtime_name.or(error.driver_name));
+    let name = hit.code().and_then(knowledge::cuda_error).and_then(|error| error.runtime_name.or(error.driver_name));
     Some(finding(
         hit,
         format!("CUDA reports {}, and cuwhy cannot tell why from this log", name.unwrap_or("an error")),

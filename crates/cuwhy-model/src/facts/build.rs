@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::knowledge::{self, Support};
+use crate::knowledge::{self, Range, Support};
 use crate::{AnyPath, Cpu, CudaVersion, Defect, Layout, NvccCommand, Origin, ToolkitPart, Version};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +53,11 @@ impl Toolkit {
     /// What it accepts: by its own word if it was seen, else by the table.
     pub fn support(&self) -> Option<&Support> {
         self.declared.as_ref().or_else(|| knowledge::support(self.version?))
+    }
+
+    /// The compilers of this family that it accepts.
+    pub fn range(&self, family: Family) -> Option<Range> {
+        self.support()?.range(family).copied()
     }
 
     /// It is installed, and no file that a build needs was seen to be bad.

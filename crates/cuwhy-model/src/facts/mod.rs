@@ -25,7 +25,7 @@ pub use python::*;
 pub use runtime::*;
 pub use survey::*;
 
-use crate::{BuildSystem, Distribution, Fact, Hit, Message, Os, Phrases, Shell, Transcript, Version};
+use crate::{BuildSystem, CudaVersion, Distribution, Fact, Hit, Message, Os, Phrases, Shell, Transcript, Version};
 
 /// The input of every rule. An empty list or `None` means "not observed", never "absent".
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +106,11 @@ impl Facts {
     /// The toolkit behind `message`.
     pub fn toolkit_of(&self, message: &Message) -> Option<&Toolkit> {
         self.compile_of(message).and_then(|compile| self.toolkits.get(compile.toolkit?)).or_else(|| self.toolkit())
+    }
+
+    /// The version of the toolkit behind `message`.
+    pub fn cuda_of(&self, message: &Message) -> Option<CudaVersion> {
+        self.toolkit_of(message)?.version
     }
 
     /// The host compiler that nvcc uses.

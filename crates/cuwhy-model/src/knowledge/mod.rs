@@ -9,6 +9,7 @@ mod errors;
 mod gpus;
 mod parts;
 mod range;
+pub mod status;
 mod table;
 mod toolkits;
 mod torch;

@@ -15,6 +15,10 @@ pub struct Range {
 }
 
 impl Range {
+    pub fn up_to(newest: Version) -> Self {
+        Self { oldest: None, newest: Some(newest) }
+    }
+
     pub fn too_new(&self, version: Version) -> bool {
         self.newest.is_some_and(|newest| version > newest && !version.starts_with(newest))
     }

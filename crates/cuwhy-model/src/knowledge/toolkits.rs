@@ -25,6 +25,10 @@ pub struct Support {
 }
 
 impl Support {
+    pub fn knows(&self, arch: Arch) -> bool {
+        self.architectures.contains(&arch)
+    }
+
     pub fn range(&self, family: Family) -> Option<&Range> {
         match family {
             Family::Gcc => self.gcc.as_ref(),
@@ -53,6 +57,11 @@ static TOOLKITS: Table<(CudaVersion, Support)> = Table::new(|| {
 /// Every release, ascending.
 pub fn toolkits() -> &'static [(CudaVersion, Support)] {
     &TOOLKITS
+}
+
+/// The releases that build for this architecture, ascending.
+pub fn toolkits_for(arch: Arch) -> impl DoubleEndedIterator<Item = CudaVersion> {
+    TOOLKITS.iter().filter(move |(_, support)| support.knows(arch)).map(|(version, _)| *version)
 }
 
 pub fn support(toolkit: CudaVersion) -> Option<&'static Support> {

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Location, Origin};
 
 const EXCERPT_BYTES: usize = 190;
+/// How much of an excerpt may stand before the place that it is about.
+const LEAD_BYTES: usize = 80;
 
 /// What a line says of itself.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,10 +75,8 @@ impl Message {
     /// The text, cut down to the part around `offset` if it is long.
     pub fn excerpt(&self, offset: usize) -> String {
         let text = self.text.as_str();
-        let start = match text.len().saturating_sub(EXCERPT_BYTES).min(offset.saturating_sub(80)) {
-            0 => 0,
-            start => text.floor_char_boundary(start),
-        };
+        let start =
+            text.floor_char_boundary(text.len().saturating_sub(EXCERPT_BYTES).min(offset.saturating_sub(LEAD_BYTES)));
         let end = text.floor_char_boundary(start + EXCERPT_BYTES);
         // Cut between words, or between the folders of a path.
         let lead = &text[start..text.floor_char_boundary(offset.clamp(start, end))];

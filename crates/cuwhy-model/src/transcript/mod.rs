@@ -116,6 +116,11 @@ impl<'a> Hit<'a> {
         self.get(index).parse().ok()
     }
 
+    /// The CUDA error that the line reports.
+    pub fn code(&self) -> Option<u32> {
+        self.message.status.map(|status| status.code)
+    }
+
     /// Whether the line holds one of `words`, in any case.
     pub fn mentions(&self, words: &[&str]) -> bool {
         self.message.mentions(words)

@@ -121,19 +121,26 @@ fn unescaped(text: &str) -> Option<String> {
     while let Some((before, escape)) = rest.split_once('\\') {
         bytes.extend_from_slice(before.as_bytes());
         let number = |digits: usize| u32::from_str_radix(escape.get(1..=digits)?, 16).ok();
-        let is_path = ["nv", "ninja", "num"].iter().any(|name| escape.starts_with(name)) && !escape.starts_with("nnv");
+        // `bin\nvcc` is a path, but `\nversion` is a new line.
+        let is_name = ["nv", "ninja", "num"].iter().any(|name| escape.starts_with(name)) && !escape.starts_with("nver");
+        if is_name && !before.is_empty() {
+            return None;
+        }
+        let mut put = |escaped: &[u8], length: usize| {
+            bytes.extend_from_slice(escaped);
+            length
+        };
         let length = match escape.bytes().next() {
-            _ if is_path && !before.is_empty() && !escape.starts_with("nver") => return None,
-            Some(b'x') => number(2).map(|byte| bytes.push(byte as u8)).map(|()| 3)?,
+            Some(b'n') => put(b"\n", 1),
+            Some(b'r') => put(b"\r", 1),
+            Some(b't') => put(b"\t", 1),
+            Some(sign @ (b'\\' | b'"' | b'\'' | b'/')) => put(&[sign], 1),
+            Some(b'x') => put(&[number(2)? as u8], 3),
             Some(b'u') => {
                 let character = char::from_u32(number(4)?).unwrap_or(char::REPLACEMENT_CHARACTER);
-                bytes.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-                5
+                put(character.encode_utf8(&mut [0; 4]).as_bytes(), 5)
             }
-            Some(letter) => {
-                bytes.push(*b"\n\r\t\\\"'/".get(b"nrt\\\"'/".iter().position(|known| *known == letter)?)?);
-                1
-            }
+            Some(_) => return None,
             None => 0,
         };
         rest = &escape[length..];

@@ -18,20 +18,31 @@ pub struct Keys<'a> {
 struct Groups<const N: usize, const STRIDE: usize> {
     /// By hash, 1 for the groups in `entries`.
     marks: Box<[u8; 1 << 16]>,
-    /// A group, its key, and its offset there; sorted.
-    entries: Vec<(u64, usize, usize)>,
+    /// Sorted.
+    entries: Vec<Entry>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    group: u64,
+    /// The index of the key that has the group, and where in it.
+    key: usize,
+    offset: usize,
 }
 
 impl<const N: usize, const STRIDE: usize> Groups<N, STRIDE> {
     fn new<'a>(keys: impl Iterator<Item = (usize, &'a String)>) -> Self {
         // Many keys start alike, and with what fills every log: `cuda`, `error`. Their ends are rarer.
         let each = |(index, key): (usize, &'a String)| {
-            (key.len() + 1 - N - STRIDE..=key.len() - N)
-                .map(move |offset| (Self::group(&key.as_bytes()[offset..]), index, offset))
+            (key.len() + 1 - N - STRIDE..=key.len() - N).map(move |offset| Entry {
+                group: Self::group(&key.as_bytes()[offset..]),
+                key: index,
+                offset,
+            })
         };
         let mut groups = Self { marks: Box::new([0; 1 << 16]), entries: keys.flat_map(each).collect() };
         groups.entries.sort_unstable();
-        for slot in groups.entries.iter().map(|(group, ..)| Self::slot(*group)) {
+        for slot in groups.entries.iter().map(|entry| Self::slot(entry.group)) {
             groups.marks[slot] = 1;
         }
         groups
@@ -74,12 +85,12 @@ impl<const N: usize, const STRIDE: usize> Groups<N, STRIDE> {
 
     fn confirm(&self, keys: &[String], text: &[u8], at: usize, found: &mut Vec<(usize, usize)>) {
         let group = Self::group(&text[at..]);
-        let first = self.entries.partition_point(|entry| entry.0 < group);
-        for (_, index, offset) in self.entries[first..].iter().take_while(|entry| entry.0 == group) {
-            let key = keys[*index].as_bytes();
-            let place = at.checked_sub(*offset).and_then(|start| text.get(start..start + key.len()));
+        let first = self.entries.partition_point(|entry| entry.group < group);
+        for &Entry { key: index, offset, .. } in self.entries[first..].iter().take_while(|entry| entry.group == group) {
+            let key = keys[index].as_bytes();
+            let place = at.checked_sub(offset).and_then(|start| text.get(start..start + key.len()));
             if place.is_some_and(|place| place.eq_ignore_ascii_case(key)) {
-                found.push((at - offset + key.len(), *index));
+                found.push((at - offset + key.len(), index));
             }
         }
     }

@@ -138,10 +138,7 @@ fn own_level(text: &str) -> (Level, Option<Location>) {
     if ["E0029", "Idx", "Dim", "\"__", "\"atomic"].iter().any(|builtin| text.contains(builtin)) && is_of_editor() {
         return (Level::Warning, None);
     }
-    if let Some((level, place)) = diagnostic(text) {
-        return (level, Some(place));
-    }
-    if let Some((level, place)) = row_of_error_list(text).or_else(|| in_words(text)) {
+    if let Some((level, place)) = diagnostic(text).or_else(|| row_of_error_list(text)).or_else(|| in_words(text)) {
         return (level, Some(place));
     }
     if text.contains("level=INFO") || text.contains("level=DEBUG") {

@@ -15,8 +15,7 @@ use cuwhy_model::{Facts, Message};
 
 pub(crate) use clean::regex;
 use decode::Decoder;
-pub use decode::NotALog;
-pub use decode::wide_encoding;
+pub use decode::{NotALog, wide_encoding};
 use sieve::Sieve;
 
 /// Reads logs piece by piece, in bounded memory.

@@ -24,6 +24,9 @@ const REACH: usize = 1 << 15;
 const BUDGET: usize = 3 << 20;
 /// A key that fills the log tells nothing more, and is looked for no longer.
 const SIGHTINGS_PER_KEY: u32 = 20_000;
+/// What a line costs beyond its text, and what a line with its neighbours is reckoned at before it is kept.
+const LINE_OVERHEAD: usize = 100;
+const PASSAGE_BYTES: usize = 1024;
 const KEY_LENGTH: usize = 24;
 /// Errors that no rule has a phrase for. `error` alone would be in every command with `-Werror`.
 const ERROR_MARKS: [&str; 6] = [": error", "error:", "error :", "fatal", "failed:", "nvrm:"];
@@ -103,6 +106,7 @@ impl Sieve {
             let line_end = first + memchr(b'\n', rest).unwrap_or(rest.len());
             let (mut kind, mut has_new_key) = (0u64, false);
             while let Some((_, key)) = hits.next_if(|(at, _)| base + at <= line_end) {
+                // A hash of the line's keys.
                 kind = (kind ^ key as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(23);
                 has_new_key |= self.sightings[key] == 0;
                 self.sightings[key] += 1;
@@ -110,7 +114,7 @@ impl Sieve {
                     self.keys = None;
                 }
             }
-            let has_room = self.kept_bytes + wanted.len() * 1024 < BUDGET;
+            let has_room = self.kept_bytes + wanted.len() * PASSAGE_BYTES < BUDGET;
             if has_new_key || (has_room && is_rare(self.kinds.entry(kind).or_default())) {
                 wanted.push(first);
             }
@@ -135,7 +139,7 @@ impl Sieve {
         let mut offset = self.bytes_gone + start as u64;
         for (number, line) in (first..).zip(self.buffer[start..end].split(|byte| *byte == b'\n')) {
             if self.kept.get(&offset).is_none_or(|(_, held)| held.len() < line.len()) {
-                self.kept_bytes += line.len() + 100;
+                self.kept_bytes += line.len() + LINE_OVERHEAD;
                 self.kept.insert(offset, (number, line.to_vec()));
             }
             offset += line.len() as u64 + 1;

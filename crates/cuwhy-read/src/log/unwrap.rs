@@ -9,6 +9,11 @@ use super::level;
 
 /// Consoles of these widths are so common that one full line is enough to suspect wrapping.
 const USUAL_WIDTHS: [usize; 8] = [60, 72, 79, 80, 100, 119, 120, 132];
+/// Outside these widths, lines that look alike in length are chance.
+const NARROWEST: usize = 40;
+const WIDEST_PROSE: usize = 132;
+/// CMake fills the prose of its messages to this width, indentation apart.
+const CMAKE_WIDTH: usize = 75;
 const LONGEST_MESSAGE: usize = 1 << 17;
 
 #[derive(Clone, Copy)]
@@ -63,7 +68,8 @@ fn join(message: &mut Message, above: &Line, line: &Line, wrapping: Wrapping, pr
         _ => false,
     };
     let in_prose = prose == Some(indentation(above)) && prose == Some(indentation(line)) && above.text.len() > 12;
-    let in_prose = in_prose && overflows(above.text.len() - indentation(above), body, 75) && !body.starts_with("#$");
+    let in_prose =
+        in_prose && overflows(above.text.len() - indentation(above), body, CMAKE_WIDTH) && !body.starts_with("#$");
     let is_continued = above.text.trim_end().ends_with(" \\");
     if by_words || in_prose || is_continued {
         let kept = message.text.trim_end().len() - usize::from(is_continued);
@@ -75,10 +81,10 @@ fn join(message: &mut Message, above: &Line, line: &Line, wrapping: Wrapping, pr
 
 fn wrapping(lines: &[Line]) -> Wrapping {
     let width = lines.iter().map(|line| line.width).max().unwrap_or(0);
-    if width < 40 {
+    if width < NARROWEST {
         return Wrapping::None;
     }
-    let pairs = || lines.iter().zip(&lines[1.min(lines.len())..]).filter(|(_, line)| !line.text.trim().is_empty());
+    let pairs = || lines.iter().zip(&lines[1..]).filter(|(_, line)| !line.text.trim().is_empty());
     let kinds = |test: &dyn Fn(&Line, &Line) -> bool| {
         pairs()
             .filter(|(above, line)| test(above, line))
@@ -99,7 +105,7 @@ fn wrapping(lines: &[Line]) -> Wrapping {
         Wrapping::None
     } else if (cut > 1 || (cut == 1 && USUAL_WIDTHS.contains(&width))) && (cut > filled || has_lost_spaces()) {
         Wrapping::Hard(width)
-    } else if width <= 132 && filled + cut > 1 {
+    } else if width <= WIDEST_PROSE && filled + cut > 1 {
         Wrapping::Soft(width)
     } else {
         Wrapping::None

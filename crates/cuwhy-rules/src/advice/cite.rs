@@ -7,6 +7,11 @@ pub fn toolkit_name(toolkit: Option<&Toolkit>) -> String {
     toolkit.map_or_else(|| "this CUDA toolkit".to_owned(), Toolkit::to_string)
 }
 
+/// "gcc 13.2", or words that do without the number.
+pub fn compiler_name(compiler: Option<&HostCompiler>) -> String {
+    compiler.filter(|own| own.version.is_some()).map_or_else(|| "the host compiler".to_owned(), HostCompiler::to_string)
+}
+
 pub fn toolkit(toolkit: Option<&Toolkit>) -> Option<Evidence> {
     let toolkit = toolkit?;
     let text = match (toolkit.version, toolkit.nvcc.as_ref().or(toolkit.root.as_ref())) {
@@ -27,7 +32,7 @@ pub fn compiler(compiler: Option<&HostCompiler>) -> Option<Evidence> {
 }
 
 pub fn driver(facts: &Facts) -> Option<Evidence> {
-    match (&facts.driver.version, &facts.driver.cuda) {
+    match (&facts.driver.version, facts.driver_cuda()) {
         (Some(version), Some(cuda)) => {
             Some(Evidence::new(format!("driver {} supports CUDA up to {}", version.value, cuda.value), &version.origin))
         }

@@ -1,5 +1,6 @@
 //! The parts that many rules build their findings from, each made for this user's system.
 
+pub(crate) mod check;
 pub(crate) mod cite;
 pub(crate) mod hazard;
 pub(crate) mod install;

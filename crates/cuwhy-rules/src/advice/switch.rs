@@ -1,7 +1,7 @@
 //! Fixes that build with another compiler or toolkit: one that is installed, or else the one to install.
 
 use cuwhy_model::knowledge::{self, Range, Support};
-use cuwhy_model::{Change, Cpu, CudaVersion, Facts, Family, Fix, HostCompiler, Version};
+use cuwhy_model::{AnyPath, Change, Cpu, CudaVersion, Facts, Family, Fix, HostCompiler, Toolkit, Version};
 
 use super::{install, remedy};
 
@@ -38,8 +38,8 @@ pub fn compiler(facts: &Facts, family: Family, range: Range) -> Vec<Fix> {
         Family::Msvc => return toolset(facts, range).into_iter().collect(),
         Family::Gcc => install::gcc(facts, wanted.major()),
         Family::Clang => {
-            let name = format!("clang-{}", wanted.major());
-            (install::system_package(facts, [&name, "", "", ""]), cuwhy_model::AnyPath::new(name.replace("g-", "g++-")))
+            let (package, program) = (format!("clang-{}", wanted.major()), format!("clang++-{}", wanted.major()));
+            (install::system_package(facts, [&package, "", "", ""]), AnyPath::new(program))
         }
     };
     let then = remedy::instruction(facts, &Change::HostCompiler(program));
@@ -57,7 +57,7 @@ fn toolset(facts: &Facts, range: Range) -> Option<Fix> {
 }
 
 /// With its folder, if its version does not tell it from the toolkit in use.
-pub fn toolkit_name(facts: &Facts, other: &cuwhy_model::Toolkit) -> String {
+pub fn toolkit_name(facts: &Facts, other: &Toolkit) -> String {
     let is_twin = facts.toolkit().is_some_and(|used| used.version == other.version);
     other.root.as_ref().filter(|_| is_twin).map_or_else(|| other.to_string(), |root| format!("{other} in {root}"))
 }
@@ -66,7 +66,7 @@ pub fn toolkit_name(facts: &Facts, other: &cuwhy_model::Toolkit) -> String {
 pub fn installed_toolkits(facts: &Facts, fits: impl Fn(CudaVersion, &Support) -> bool) -> Vec<Fix> {
     let mut toolkits: Vec<_> = facts.toolkits.iter().filter(|toolkit| toolkit.is_usable() && !toolkit.used).collect();
     toolkits.sort_by_key(|toolkit| std::cmp::Reverse(toolkit.version));
-    let fix = |toolkit: &cuwhy_model::Toolkit| {
+    let fix = |toolkit: &Toolkit| {
         fits(toolkit.version?, toolkit.support()?).then_some(())?;
         let name = toolkit_name(facts, toolkit);
         Some(Fix::new(format!("Use {name}, which is installed")).change(Change::Nvcc(toolkit.nvcc.clone()?)))
@@ -108,14 +108,14 @@ pub fn temporary_folder(facts: &Facts) -> Option<Fix> {
     let spare = facts.machine.as_ref()?.temporary.as_ref()?.spare.as_ref()?;
     let names: &[&str] = if facts.on_windows() { &["TEMP", "TMP"] } else { &["TMPDIR"] };
     let fix = Fix::new(format!("Keep temporary files in {spare}"));
-    Some(names.iter().fold(fix, |fix, name| fix.change(Change::set(name, spare.as_str()))))
+    Some(fix.changes(names.iter().map(|name| Change::set(name, spare.as_str()))))
 }
 
 /// Takes one folder out of a list such as `LD_LIBRARY_PATH`.
-pub fn without_entry(facts: &Facts, variable: &str, folder: &cuwhy_model::AnyPath) -> Option<Fix> {
+pub fn without_entry(facts: &Facts, variable: &str, folder: &AnyPath) -> Option<Fix> {
     let (list, separator) = (facts.variable(variable)?.value, if facts.on_windows() { ";" } else { ":" });
     let entries = || list.split(separator).filter(|entry| !entry.is_empty());
-    let is_it = |entry: &&str| cuwhy_model::AnyPath::new(*entry).same_as(folder);
+    let is_it = |entry: &&str| AnyPath::new(*entry).same_as(folder);
     entries().find(is_it)?;
     let rest = entries().filter(|entry| !is_it(entry)).collect::<Vec<_>>().join(separator);
     let change = Change::Variable { name: variable.to_owned(), value: Some(rest).filter(|rest| !rest.is_empty()) };
@@ -124,7 +124,7 @@ pub fn without_entry(facts: &Facts, variable: &str, folder: &cuwhy_model::AnyPat
 }
 
 /// Makes the Linux loader look first in the folder of this library.
-pub fn library_folder_first(facts: &Facts, library: &cuwhy_model::AnyPath) -> Option<Fix> {
+pub fn library_folder_first(facts: &Facts, library: &AnyPath) -> Option<Fix> {
     let folder = library.parent().filter(|_| !facts.on_windows())?;
     let old = facts.variable("LD_LIBRARY_PATH").filter(|old| !old.value.is_empty());
     let value = old.map_or_else(|| folder.to_string(), |old| format!("{folder}:{}", old.value));

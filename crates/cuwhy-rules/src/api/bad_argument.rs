@@ -1,4 +1,10 @@
+use cuwhy_model::knowledge::status::{
+    DEVICE_UNINITIALIZED, HOST_MEMORY_ALREADY_REGISTERED, HOST_MEMORY_NOT_REGISTERED, INVALID_DEVICE_POINTER,
+    INVALID_MEMCPY_DIRECTION, INVALID_PITCH_VALUE, INVALID_RESOURCE_HANDLE, INVALID_SYMBOL, INVALID_VALUE,
+};
 use cuwhy_model::{Facts, Finding, phrases};
+
+use crate::advice::check;
 
 rule! {
     /// A CUDA call got a wrong pointer, size, direction or handle.
@@ -31,15 +37,27 @@ fn rejected(facts: &Facts) -> Option<Finding> {
             "cu{} failed: invalid value"
         ])
     };
-    let hit = facts.status(&[1, 12, 13, 17, 21, 201, 400, 712, 713]).or_else(by_library)?;
-    let code = hit.message.status.map(|status| status.code);
+    let hit = facts
+        .status(&[
+            INVALID_VALUE,
+            INVALID_PITCH_VALUE,
+            INVALID_SYMBOL,
+            INVALID_DEVICE_POINTER,
+            INVALID_MEMCPY_DIRECTION,
+            DEVICE_UNINITIALIZED,
+            INVALID_RESOURCE_HANDLE,
+            HOST_MEMORY_ALREADY_REGISTERED,
+            HOST_MEMORY_NOT_REGISTERED,
+        ])
+        .or_else(by_library)?;
+    let code = hit.code();
     let names_call = hit.mentions(&["cudamemcpy", "cudafree", "cudamemset", "cumemcpy", "cumemfree", "cumemset"]);
     let (what, fix) = match code {
-        Some(201 | 400) => (
+        Some(DEVICE_UNINITIALIZED | INVALID_RESOURCE_HANDLE) => (
             "a stream, event or context that is not valid there",
             "Use each stream, event and module only with the GPU and thread that made it, and not after it is destroyed",
         ),
-        Some(13) => (
+        Some(INVALID_SYMBOL) => (
             "a symbol that is not a __device__ or __constant__ variable",
             "Pass the variable itself, not its address or its name in quotes",
         ),
@@ -52,13 +70,10 @@ fn rejected(facts: &Facts) -> Option<Finding> {
             "Check that call: destination first, the size in bytes and within both blocks, the direction, and no pointer that is uninitialized or freed",
         ),
     };
-    let is_firm =
-        (names_call && code != Some(13)) || matches!(code, Some(12 | 17 | 21)) || hit.phrase.contains("illegal value");
-    let odds = if hit.mentions(&["launch"]) && code == Some(1) { 35 } else { 58 };
+    let is_firm = (names_call && code != Some(INVALID_SYMBOL))
+        || matches!(code, Some(INVALID_PITCH_VALUE | INVALID_DEVICE_POINTER | INVALID_MEMCPY_DIRECTION))
+        || hit.phrase.contains("illegal value");
+    let odds = if hit.mentions(&["launch"]) && code == Some(INVALID_VALUE) { 35 } else { 58 };
     let finding = Finding::certain(format!("a CUDA call was given {what}")).explains(hit).fix(fix);
-    Some(finding.doubt_unless(
-        is_firm,
-        odds,
-        "put `cuwhy run --` before the program: it shows the call that failed, with its numbers",
-    ))
+    Some(finding.doubt_unless(is_firm, odds, check::TRACE_THE_CALL))
 }

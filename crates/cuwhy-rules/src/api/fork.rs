@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::INITIALIZATION_ERROR;
 use cuwhy_model::{Facts, Finding, phrases};
 
 rule! {
@@ -31,7 +32,7 @@ fn in_child(facts: &Facts) -> Option<Finding> {
         "Process Process-"
     ]);
     let is_firm = said.is_some() || worker.is_some();
-    let hit = said.or_else(|| facts.status(&[3]).filter(|_| !facts.on_windows()))?;
+    let hit = said.or_else(|| facts.status(&[INITIALIZATION_ERROR]).filter(|_| !facts.on_windows()))?;
     let finding = Finding::certain("CUDA is used in a process that was forked after CUDA had started")
         .given(worker)
         .explains(hit)

@@ -1,4 +1,10 @@
+use cuwhy_model::knowledge::status::{
+    DEVICES_UNAVAILABLE, INVALID_DEVICE, INVALID_GRAPHICS_CONTEXT, MAP_BUFFER_OBJECT_FAILED, NO_DEVICE, NOT_SUPPORTED,
+    OPERATING_SYSTEM, UNKNOWN,
+};
 use cuwhy_model::{Change, Facts, Finding, Fix};
+
+use crate::symptoms::startup;
 
 rule! {
     /// The graphics context is on another GPU than CUDA, or cannot share memory with it.
@@ -26,13 +32,21 @@ rule! {
 fn not_shared(facts: &Facts) -> Option<Finding> {
     let words =
         ["opengl", "graphicsgl", "cudagl", "cugl", "d3d", "graphicsmap", "graphicsegl", "glregister", "interop"];
-    let hit = facts.transcript.lines().find(|hit| match hit.message.status.map(|status| status.code) {
-        Some(219) => true,
-        Some(304 | 999 | 801 | 100 | 101 | 46 | 205) => hit.near(1, &words),
+    let hit = facts.transcript.lines().find(|hit| match hit.code() {
+        Some(INVALID_GRAPHICS_CONTEXT) => true,
+        Some(
+            OPERATING_SYSTEM
+            | UNKNOWN
+            | NOT_SUPPORTED
+            | NO_DEVICE
+            | INVALID_DEVICE
+            | DEVICES_UNAVAILABLE
+            | MAP_BUFFER_OBJECT_FAILED,
+        ) => hit.near(1, &words),
         _ => false,
     });
     let is_firm = hit.is_some();
-    let hit = hit.or_else(|| facts.status(&[304]).filter(|hit| !crate::symptoms::startup::is_at_start(hit)))?;
+    let hit = hit.or_else(|| startup::after_start(facts, &[OPERATING_SYSTEM]))?;
     let offload = Fix::new("On Linux, draw with the NVIDIA GPU")
         .change(Change::set("__NV_PRIME_RENDER_OFFLOAD", "1"))
         .change(Change::set("__GLX_VENDOR_LIBRARY_NAME", "nvidia"));

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::MEMORY_ALLOCATION;
 use cuwhy_model::{Change, Facts, Finding, Fix, Hit, Level, phrases};
 
 rule! {
@@ -63,7 +64,7 @@ fn exhausted(facts: &Facts) -> Option<Finding> {
         "Allocation on device",
         "System is out of GPU",
     ]);
-    let hit = said.or_else(|| facts.status(&[2]))?;
+    let hit = said.or_else(|| facts.status(&[MEMORY_ALLOCATION]))?;
     // TensorFlow logs each attempt that it retries with less; WSL gives error 2 when it cannot start.
     let is_firm = hit.message.level != Level::Warning && !hit.mentions(&["getdevicecount"]);
     Some(finding(facts, hit).doubt_unless(is_firm, 55, CHECK))

@@ -1,7 +1,7 @@
 use cuwhy_model::{Change, Facts, Finding, Fix, Toolkit, knowledge};
 
 use crate::advice::{cite, switch};
-use crate::symptoms::architecture::{self, Side};
+use crate::symptoms::architecture::{self, Side, Untargeted};
 
 rule! {
     /// The build asks for a GPU architecture that this toolkit has dropped.
@@ -24,13 +24,13 @@ rule! {
 
 fn refused(facts: &Facts) -> Option<Finding> {
     let refusal = architecture::refusal(facts)?;
-    let (arch, odds) = (refusal.arch?, refusal.odds(&Side::Dropped)?);
+    let (arch, odds) = (refusal.arch?, refusal.odds(Side::Dropped)?);
     let gpus = architecture::of_gpus(facts);
-    let last = knowledge::toolkits().iter().rposition(|(_, support)| support.architectures.contains(&arch));
+    let last = knowledge::toolkits().iter().rposition(|(_, support)| support.knows(arch));
     let dropper = last.and_then(|last| knowledge::toolkits().get(last + 1));
     let support = refusal.toolkit.and_then(Toolkit::support).or(dropper.map(|(_, support)| support));
-    let is_known = |own: &cuwhy_model::Arch| support.is_none_or(|support| support.architectures.contains(own));
-    let mut rest: Vec<_> = refusal.remainder(&Side::Dropped).into_iter().filter(is_known).collect();
+    let is_known = |own: &cuwhy_model::Arch| support.is_none_or(|support| support.knows(*own));
+    let mut rest: Vec<_> = refusal.remainder(Side::Dropped).into_iter().filter(is_known).collect();
     if rest.is_empty() {
         rest = gpus.iter().copied().filter(is_known).collect();
     }
@@ -45,15 +45,15 @@ fn refused(facts: &Facts) -> Option<Finding> {
         .given(cite::toolkit(refusal.toolkit))
         .given(cite::gpu(facts))
         .fixes((!needs_it).then_some(leave_out))
-        .fixes(switch::older_toolkit(facts, |_, support| support.architectures.contains(&arch)));
+        .fixes(switch::older_toolkit(facts, |_, support| support.knows(arch)));
     Some(finding.explains(refusal.hit).doubt_unless(odds >= 95, odds, "run `nvcc --list-gpu-arch`"))
 }
 
 fn gpu_here(facts: &Facts) -> Option<Finding> {
-    let (toolkit, gpu, arch, Side::Dropped) = architecture::untargeted(facts)? else { return None };
+    let Untargeted { toolkit, gpu, arch, side: Side::Dropped } = architecture::untargeted(facts)? else { return None };
     let finding = Finding::certain(format!("{toolkit} can no longer build for {gpu}")).because(
         format!("its oldest architecture is sm_{}", toolkit.support()?.architectures.first()?),
         &toolkit.origin,
     );
-    Some(finding.fixes(switch::older_toolkit(facts, |_, support| support.architectures.contains(&arch))))
+    Some(finding.fixes(switch::older_toolkit(facts, |_, support| support.knows(arch))))
 }

@@ -25,8 +25,11 @@ fn no_such_name(facts: &Facts) -> Option<Finding> {
     let by_cmake = || facts.said(phrases!["CMAKE_CUDA_ARCHITECTURES: {w} is not one of the following"]);
     let (word, hit) =
         by_nvcc.map(|refusal| (refusal.word, refusal.hit)).or_else(|| by_cmake().map(|hit| (hit.get(0), hit)))?;
-    let meant =
-        word.trim_start_matches(|c: char| !c.is_ascii_digit()).parse::<Arch>().ok().filter(architecture::exists);
+    let meant = word
+        .trim_start_matches(|c: char| !c.is_ascii_digit())
+        .parse::<Arch>()
+        .ok()
+        .filter(|arch| architecture::exists(*arch));
     let archs = meant.map_or_else(|| architecture::of_gpus(facts), |arch| vec![arch]);
     let fix = match archs.is_empty() {
         true => {
@@ -41,9 +44,6 @@ fn no_such_name(facts: &Facts) -> Option<Finding> {
 fn impossible_pair(facts: &Facts) -> Option<Finding> {
     let hit = facts.failed_with(phrases!["Incompatible code generation requested: arch='{w}', code='{w}'"])?;
     let (virtual_arch, code) = (hit.get(0), hit.get(1));
-    let fix = hit
-        .parse(1)
-        .into_iter()
-        .fold(Fix::new("Give both the same number"), |fix, arch| fix.change(Change::Architectures(vec![arch])));
+    let fix = Fix::new("Give both the same number").changes(hit.parse(1).map(|arch| Change::Architectures(vec![arch])));
     Some(Finding::certain(format!("code for {code} cannot be made from {virtual_arch}")).explains(hit).fix(fix))
 }

@@ -1,4 +1,4 @@
-use cuwhy_model::{Arch, Capability, Change, Facts, Finding, Fix, Hit};
+use cuwhy_model::{Arch, Capability, Change, Facts, Finding, Fix, Hit, Reach};
 
 use crate::advice::cite;
 use crate::paraphrase;
@@ -27,28 +27,22 @@ rule! {
     paraphrases: &[&["sm_|compute_|compute capab|__cuda_arch__", "require|need|only", paraphrase::OR_NEWER]],
 }
 
-fn raise(facts: &Facts, hit: &Hit, least: Arch) -> Option<Fix> {
+fn raise(facts: &Facts, hit: &Hit, least: Arch) -> Fix {
     let gpus = architecture::of_gpus(facts);
     if !gpus.is_empty() && gpus.iter().all(|gpu| gpu.capability < least.capability) {
-        return Some(Fix::new(
+        return Fix::new(
             "This GPU lacks the feature: turn that part of the project off, or guard it with `#if __CUDA_ARCH__`",
-        ));
+        );
     }
     let asked = facts.compile_of(hit.message).map(|compile| compile.command.architectures()).unwrap_or_default();
     let support = facts.toolkit_of(hit.message).and_then(|toolkit| toolkit.support());
-    let will_do = |arch: &Arch| {
-        *arch >= least && least.suffix().is_empty() && support.is_none_or(|own| own.architectures.contains(arch))
-    };
+    let will_do =
+        |arch: &Arch| *arch >= least && least.reach == Reach::Plain && support.is_none_or(|own| own.knows(*arch));
     let lowest = support.and_then(|support| support.architectures.iter().copied().find(will_do)).unwrap_or(least);
     let lists = [asked, gpus].map(|list| list.into_iter().filter(will_do).collect::<Vec<_>>());
     let archs = lists.into_iter().find(|list| !list.is_empty()).unwrap_or_else(|| vec![lowest]);
-    Some(
-        Fix::new(format!(
-            "Leave out the lower architectures, and build for sm_{}",
-            archs.iter().map(Arch::to_string).collect::<Vec<_>>().join(", sm_")
-        ))
-        .change(Change::Architectures(archs)),
-    )
+    let names = archs.iter().map(|arch| format!("sm_{arch}")).collect::<Vec<_>>().join(", ");
+    Fix::new(format!("Leave out the lower architectures, and build for {names}")).change(Change::Architectures(archs))
 }
 
 fn feature_lacking(facts: &Facts) -> Option<Finding> {
@@ -57,7 +51,7 @@ fn feature_lacking(facts: &Facts) -> Option<Finding> {
         facts.compile_of(lack.hit.message).and_then(|compile| compile.command.architectures().first().copied());
     let default = || facts.toolkit_of(lack.hit.message)?.support()?.default_architecture;
     let is_high_enough =
-        |own: Arch| lack.least.is_some_and(|least| own.capability >= least.capability && least.suffix().is_empty());
+        |own: Arch| lack.least.is_some_and(|least| own.capability >= least.capability && least.reach == Reach::Plain);
     let is_of_ptxas = lack.hit.mentions(&[".target"]);
     // With CUDA 13 every architecture has the older features, so the source is at fault.
     let floor = lowest.or_else(|| default().filter(|arch| arch.capability >= Capability::new(7, 5)));
@@ -66,18 +60,14 @@ fn feature_lacking(facts: &Facts) -> Option<Finding> {
     }
     let needs = lack.least.map_or_else(
         || "another architecture".to_owned(),
-        |least| format!("sm_{least}{}", if least.suffix().is_empty() { " or newer" } else { "" }),
+        |least| format!("sm_{least}{}", if least.reach == Reach::Plain { " or newer" } else { "" }),
     );
     let builds = lowest.map_or_else(|| "an older one".to_owned(), |lowest| format!("sm_{lowest}"));
     let builds = if lack.least.is_some() { format!(", but the build also targets {builds}") } else { String::new() };
-    let finding = Finding::certain(format!("{} needs {needs}{builds}", lack.what)).given(cite::gpu(facts)).fix(
-        lack.least
-            .and_then(|least| raise(facts, &lack.hit, least))
-            .unwrap_or_else(|| "Build that file only for the architectures that have it".into()),
-    );
-    Some(finding.explains(lack.hit).doubt_unless(
-        lack.odds == 100,
-        lack.odds,
-        "compile the file with `-arch=sm_80` alone",
-    ))
+    let fix = match lack.least {
+        Some(least) => raise(facts, &lack.hit, least),
+        None => Fix::new("Build that file only for the architectures that have it"),
+    };
+    let finding = Finding::certain(format!("{} needs {needs}{builds}", lack.what)).given(cite::gpu(facts)).fix(fix);
+    Some(finding.explains(lack.hit).doubt(lack.odds, "compile the file with `-arch=sm_80` alone"))
 }

@@ -1,7 +1,7 @@
-use cuwhy_model::{Arch, Change, Facts, Finding, Fix, Reach, Toolkit, phrases};
+use cuwhy_model::{Arch, Change, Facts, Finding, Fix, Reach, Toolkit, knowledge, phrases};
 
 use crate::advice::{cite, switch};
-use crate::symptoms::architecture::{self, Side};
+use crate::symptoms::architecture::{self, Side, Untargeted};
 
 rule! {
     /// The toolkit is older than the GPU architecture that it is asked to build for.
@@ -35,8 +35,8 @@ rule! {
 
 fn refused(facts: &Facts) -> Option<Finding> {
     let refusal = architecture::refusal(facts)?;
-    let (arch, odds) = (refusal.arch?, refusal.odds(&Side::TooNew)?);
-    let mut rest = refusal.remainder(&Side::TooNew);
+    let (arch, odds) = (refusal.arch?, refusal.odds(Side::TooNew)?);
+    let mut rest = refusal.remainder(Side::TooNew);
     if rest.is_empty() {
         let known = refusal.toolkit.and_then(Toolkit::support).map_or(&[][..], |support| &support.architectures);
         rest.extend(known.iter().rfind(|own| own.reach == Reach::Plain && own.capability <= arch.capability));
@@ -48,7 +48,7 @@ fn refused(facts: &Facts) -> Option<Finding> {
             "Build for the last architecture that `nvcc --list-gpu-arch` shows; the driver compiles its PTX for newer GPUs",
         ),
     };
-    let mut fixes = switch::newer_toolkit(facts, |_, support| support.architectures.contains(&arch));
+    let mut fixes = switch::newer_toolkit(facts, |_, support| support.knows(arch));
     fixes.push(older);
     let title =
         format!("{} is too old to build for {}", cite::toolkit_name(refusal.toolkit), architecture::described(arch));
@@ -57,7 +57,7 @@ fn refused(facts: &Facts) -> Option<Finding> {
         Finding::certain(title).given(cite::toolkit(refusal.toolkit)).fixes(fixes).notes(confusion.map(|cuda| {
             format!("nvidia-smi's \"CUDA Version: {}\" is the driver's limit, not the toolkit's version.", cuda.value)
         }));
-    Some(finding.explains(refusal.hit).doubt_unless(odds == 100, odds, "run `nvcc --list-gpu-arch`"))
+    Some(finding.explains(refusal.hit).doubt(odds, "run `nvcc --list-gpu-arch`"))
 }
 
 fn refused_by_framework(facts: &Facts) -> Option<Finding> {
@@ -70,15 +70,14 @@ fn refused_by_framework(facts: &Facts) -> Option<Finding> {
         "-arch=compute_{n} is an unsupported option",
     ]);
     let hit = hits
-        .find(|hit| hit.get(0).is_empty() != hit.phrase.contains('{'))
+        // With nothing in its gap, the message is one of `arch.undetected`.
+        .find(|hit| !(hit.phrase.contains('{') && hit.get(0).is_empty()))
         .filter(|_| architecture::refusal(facts).is_none())?;
     let named = hit.get(0).trim_end_matches("+PTX").parse::<Arch>().ok();
     let arch = named.or_else(|| architecture::of_gpus(facts).pop());
-    let first = arch.and_then(|arch| {
-        cuwhy_model::knowledge::toolkits().iter().find(|(_, support)| support.architectures.contains(&arch))
-    });
+    let first = arch.and_then(|arch| knowledge::toolkits_for(arch).next());
     let gpu = arch.map_or_else(|| "this GPU".to_owned(), architecture::described);
-    let cuda = first.map_or_else(|| "a newer CUDA".to_owned(), |(version, _)| format!("CUDA {version} or newer"));
+    let cuda = first.map_or_else(|| "a newer CUDA".to_owned(), |version| format!("CUDA {version} or newer"));
     let finding = Finding::certain(format!("the framework, or the CUDA compiler that it brings, is too old for {gpu}"))
         .given(cite::gpu(facts))
         .fix(format!("Install a release of the framework that is built with {cuda}"));
@@ -90,7 +89,7 @@ fn refused_by_framework(facts: &Facts) -> Option<Finding> {
 }
 
 fn gpu_here(facts: &Facts) -> Option<Finding> {
-    let (toolkit, gpu, arch, Side::TooNew) = architecture::untargeted(facts)? else { return None };
+    let Untargeted { toolkit, gpu, arch, side: Side::TooNew } = architecture::untargeted(facts)? else { return None };
     let nearest = *toolkit.support()?.architectures.iter().rfind(|own| own.reach == Reach::Plain && **own < arch)?;
     let mut older = Fix::new(format!("Build for sm_{nearest}")).change(Change::Architectures(vec![nearest]));
     if nearest.capability.major < arch.capability.major {
@@ -100,5 +99,5 @@ fn gpu_here(facts: &Facts) -> Option<Finding> {
     }
     let finding = Finding::certain(format!("{toolkit} is too old to build for {gpu}"))
         .because(format!("the nearest architecture that it knows is sm_{nearest}"), &toolkit.origin);
-    Some(finding.fixes(switch::newer_toolkit(facts, |_, support| support.architectures.contains(&arch))).fix(older))
+    Some(finding.fixes(switch::newer_toolkit(facts, |_, support| support.knows(arch))).fix(older))
 }

@@ -83,11 +83,7 @@ fn cmake_has_none(facts: &Facts) -> Option<Finding> {
         _ => 100,
     };
     let system = hit.phrase.contains("ARCHITECTURES").then_some(facts.build_system.unwrap_or(BuildSystem::Cmake));
-    Some(finding(facts, hit, system).doubt_unless(
-        odds == 100,
-        odds,
-        "does `nvcc` compile an empty .cu file in this shell?",
-    ))
+    Some(finding(facts, hit, system).doubt(odds, "does `nvcc` compile an empty .cu file in this shell?"))
 }
 
 fn fell_back(facts: &Facts) -> Option<Finding> {

@@ -1,5 +1,9 @@
 mod inspected;
 
+use cuwhy_model::knowledge::status::{
+    INVALID_DEVICE_FUNCTION, INVALID_KERNEL_IMAGE, INVALID_PTX, INVALID_SYMBOL, NO_KERNEL_IMAGE_FOR_DEVICE,
+    SYMBOL_NOT_FOUND,
+};
 use cuwhy_model::{Arch, Capability, Change, Facts, Finding, Fix, Hit, Level, knowledge, phrases};
 
 use crate::advice::{cite, install};
@@ -88,11 +92,11 @@ fn torch_says_so(facts: &Facts) -> Option<Finding> {
 
 fn no_kernel(facts: &Facts) -> Option<Finding> {
     let hit = facts
-        .status(&[209])
+        .status(&[NO_KERNEL_IMAGE_FOR_DEVICE])
         .or_else(|| facts.failed_with(phrases!["no kernel image is available", "no binary for GPU"]))
-        .or_else(|| facts.status(&[98]))?;
+        .or_else(|| facts.status(&[INVALID_DEVICE_FUNCTION]))?;
     // Mixed toolkits and a missing device link give "invalid device function" too.
-    let is_firm = hit.message.status.is_none_or(|status| status.code == 209);
+    let is_firm = hit.code() != Some(INVALID_DEVICE_FUNCTION);
     Some(finding(facts, hit, "the program").doubt_unless(is_firm, 85, CHECK))
 }
 
@@ -113,11 +117,11 @@ fn library_says_so(facts: &Facts) -> Option<Finding> {
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
-    let by_status = facts.status(&[500, 13, 200, 218]).filter(|hit| !startup::is_at_start(hit));
+    let by_status = startup::after_start(facts, &[SYMBOL_NOT_FOUND, INVALID_SYMBOL, INVALID_KERNEL_IMAGE, INVALID_PTX]);
     let hit = by_status
         .or_else(|| facts.failed_with(phrases!["CUBLAS_STATUS_EXECUTION_FAILED", "CUDNN_STATUS_EXECUTION_FAILED"]))?;
-    let odds = match hit.message.status.map(|status| status.code) {
-        Some(500 | 13) => 60,
+    let odds = match hit.code() {
+        Some(SYMBOL_NOT_FOUND | INVALID_SYMBOL) => 60,
         Some(_) => 46,
         None => 36,
     };

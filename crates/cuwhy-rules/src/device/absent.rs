@@ -42,14 +42,7 @@ fn finding(facts: &Facts, hit: Hit, odds: u8) -> Finding {
 }
 
 fn said_so(facts: &Facts) -> Option<Finding> {
-    let hit = facts.said(phrases![
-        "No NVIDIA GPU found",
-        "do not appear to have an NVIDIA GPU",
-        "No NVIDIA graphics adapter found",
-        "could not insert 'nvidia': No such device",
-        "could not find compatible graphics hardware"
-    ])?;
-    Some(finding(facts, hit, 70))
+    Some(finding(facts, startup::no_card(facts)?, 70))
 }
 
 fn guessed(facts: &Facts) -> Option<Finding> {

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::INVALID_DEVICE;
 use cuwhy_model::{Evidence, Facts, Finding, phrases};
 
 use crate::symptoms::startup;
@@ -48,7 +49,7 @@ fn out_of_range(facts: &Facts) -> Option<Finding> {
             "invalid value for main_gpu",
         ])
     };
-    let hit = facts.status(&[101]).or_else(said).filter(|_| startup::unavailable(facts).is_none())?;
+    let hit = facts.status(&[INVALID_DEVICE]).or_else(said).filter(|_| startup::unavailable(facts).is_none())?;
     let variable = facts.variable("CUDA_VISIBLE_DEVICES");
     let evidence = variable.map(|variable| {
         Evidence::new(

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::{DEVICE_ALREADY_IN_USE, DEVICES_UNAVAILABLE};
 use cuwhy_model::{Facts, Finding, Fix, Origin, phrases};
 
 use crate::symptoms::obstacle::{self, Obstacle};
@@ -23,7 +24,7 @@ rule! {
 
 fn held(facts: &Facts) -> Option<Finding> {
     let finding = Finding::certain("the GPU takes one process at a time, and another one holds it")
-        .explains(facts.status(&[46, 216])?)
+        .explains(facts.status(&[DEVICES_UNAVAILABLE, DEVICE_ALREADY_IN_USE])?)
         .fix("Give each process its own GPU with CUDA_VISIBLE_DEVICES, or end the one that `nvidia-smi` lists")
         .fix(Fix::new("Allow sharing").command(if facts.on_windows() {
             "nvidia-smi -c DEFAULT"

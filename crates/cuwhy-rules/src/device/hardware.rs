@@ -1,6 +1,10 @@
+use cuwhy_model::knowledge::status::{
+    ECC_UNCORRECTABLE, ILLEGAL_ADDRESS, ILLEGAL_INSTRUCTION, INVALID_DEVICE, LAUNCH_FAILURE, NVLINK_UNCORRECTABLE,
+    UNKNOWN,
+};
 use cuwhy_model::{Evidence, Facts, Finding, Hit, knowledge, phrases};
 
-use crate::symptoms::xid;
+use crate::symptoms::{best_sign, xid};
 
 rule! {
     /// The GPU itself fails: its memory, its power or its link.
@@ -26,8 +30,6 @@ rule! {
     ],
 }
 
-const CHECK: &str = "run `sudo dmesg | grep -i xid`, and try another program on this GPU";
-
 fn finding(hit: Hit, title: &str) -> Finding {
     Finding::certain(title)
         .explains(hit)
@@ -44,7 +46,10 @@ fn reported(facts: &Facts) -> Option<Finding> {
     ]);
     let lost = lost.map(|hit| finding(hit, "the GPU has stopped answering the computer"));
     lost.or_else(|| {
-        Some(finding(facts.status(&[214, 220])?, "the GPU's memory or link has an error that it cannot correct"))
+        Some(finding(
+            facts.status(&[ECC_UNCORRECTABLE, NVLINK_UNCORRECTABLE])?,
+            "the GPU's memory or link has an error that it cannot correct",
+        ))
     })
 }
 
@@ -55,22 +60,21 @@ fn by_xid(facts: &Facts) -> Option<Finding> {
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
-    let at_start = facts
-        .said(phrases![
-            "RmInitAdapter failed",
-            "Timeout waiting for RPC from GSP",
-            "Timeout after {} waiting for RPC response from GPU"
-        ])
-        .map(|hit| (hit, 60));
-    let unlisted = || {
-        facts
-            .failed_with(phrases!["No devices were found"])
-            .or_else(|| facts.status(&[101]).filter(|hit| hit.mentions(&["getdevicecount", "cuinit"])))
-            .map(|hit| (hit, 48))
-    };
-    let (hit, odds) = at_start.or_else(unlisted).or_else(|| Some((facts.status(&[700, 715, 719, 999])?, 12)))?;
-    Some(finding(hit, "the GPU itself is faulty").doubt(
-        odds,
-        if odds > 12 { CHECK } else { "does it fail at a different place each time, and do other programs fail too?" },
-    ))
+    let not_started = facts.said(phrases![
+        "RmInitAdapter failed",
+        "Timeout waiting for RPC from GSP",
+        "Timeout after {} waiting for RPC response from GPU"
+    ]);
+    let unlisted = facts.failed_with(phrases!["No devices were found"]);
+    let uncounted = facts.status(&[INVALID_DEVICE]).filter(|hit| hit.mentions(&["getdevicecount", "cuinit"]));
+    let title = "the GPU itself is faulty";
+    if let Some((hit, odds)) = best_sign([(not_started, 60), (unlisted, 48), (uncounted, 48)]) {
+        return Some(
+            finding(hit, title).doubt(odds, "run `sudo dmesg | grep -i xid`, and try another program on this GPU"),
+        );
+    }
+    let fault = facts.status(&[ILLEGAL_ADDRESS, ILLEGAL_INSTRUCTION, LAUNCH_FAILURE, UNKNOWN])?;
+    Some(
+        finding(fault, title).doubt(12, "does it fail at a different place each time, and do other programs fail too?"),
+    )
 }

@@ -31,8 +31,7 @@ fn none_visible(facts: &Facts) -> Option<Finding> {
             .filter(|_| startup::unavailable(facts).is_some())
     });
     let variable = facts.variable("CUDA_VISIBLE_DEVICES");
-    let hides_all =
-        variable.as_ref().is_some_and(|variable| ["", "-1", "NoDevFiles", "none"].contains(&variable.value));
+    let hides_all = startup::mask_hides_all(facts);
     let hit = hit.or_else(|| startup::unavailable(facts).filter(|_| hides_all))?;
     let odds = match &variable {
         Some(variable) if variable.value.starts_with('0') => 25,

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::SYMBOL_NOT_FOUND;
 use cuwhy_model::{Evidence, Facts, Finding, Fix, Hit, Severity, phrases};
 
 use crate::advice::cite;
@@ -100,7 +101,7 @@ fn access_lost(facts: &Facts) -> Option<Finding> {
             "Update the NVIDIA Container Toolkit, or Docker Desktop: an old one does not mount all of a newer driver"
         }
     };
-    let hit = by_nvml.or_else(|| facts.status(&[500]).filter(startup::is_at_start))?;
+    let hit = by_nvml.or_else(|| startup::at_start(facts, &[SYMBOL_NOT_FOUND]))?;
     Some(
         Finding::certain("the container has only part of the GPU's driver, or has lost access to it")
             .explains(hit)

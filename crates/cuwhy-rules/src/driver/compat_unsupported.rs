@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::{COMPAT_NOT_SUPPORTED_ON_DEVICE, SYSTEM_DRIVER_MISMATCH};
 use cuwhy_model::{Facts, Finding, phrases};
 
 use crate::advice::{cite, install};
@@ -22,10 +23,10 @@ rule! {
 }
 
 fn refused(facts: &Facts) -> Option<Finding> {
-    let hit = facts.status(&[804, 803])?;
+    let hit = facts.status(&[COMPAT_NOT_SUPPORTED_ON_DEVICE, SYSTEM_DRIVER_MISMATCH])?;
     let folder = facts.said(phrases!["/compat/", "/compat:", "cuda-compat"]);
-    let is_804 = hit.message.status?.code == 804;
-    let odds = match (folder.is_some(), is_804) {
+    let is_wrong_gpu = hit.code()? == COMPAT_NOT_SUPPORTED_ON_DEVICE;
+    let odds = match (folder.is_some(), is_wrong_gpu) {
         (true, _) => 88,
         (false, true) => 65,
         (false, false) => 45,
@@ -35,6 +36,6 @@ fn refused(facts: &Facts) -> Option<Finding> {
             .given(folder)
             .given(cite::driver(facts))
             .fix("Remove the cuda-compat package from the image or environment, or take its folder off LD_LIBRARY_PATH")
-            .fixes(is_804.then(|| install::driver(facts, None)));
+            .fixes(is_wrong_gpu.then(|| install::driver(facts, None)));
     Some(finding.explains(hit).doubt(odds, "run `ldconfig -p | grep libcuda.so` beside the program, and look for a compat folder there and in LD_LIBRARY_PATH"))
 }

@@ -2,6 +2,7 @@ use cuwhy_model::{Evidence, Facts, Finding, Fix, Hit, Origin, phrases};
 
 use crate::advice::{cite, install};
 use crate::paraphrase;
+use crate::symptoms::best_sign;
 use crate::symptoms::obstacle::{self, Obstacle};
 use crate::symptoms::startup::{self, SMI};
 
@@ -80,15 +81,9 @@ fn not_loaded(facts: &Facts) -> Option<Finding> {
     ]);
     let hit = hit.filter(|hit| !hit.phrase.contains("Bad return") || facts.said(phrases!["nvidia"]).is_some());
     let hit = hit.or_else(|| facts.said(phrases!["Kernel driver in use: nouveau"]))?;
-    let has_no_card = facts
-        .said(phrases![
-            "No NVIDIA GPU found",
-            "could not insert 'nvidia': No such device",
-            "do not appear to have an NVIDIA GPU"
-        ])
-        .is_some();
+
     Some(finding(facts, hit, "the NVIDIA driver's kernel module is not loaded").doubt_unless(
-        !has_no_card,
+        startup::no_card(facts).is_none(),
         45,
         "run `lspci -d 10de:`",
     ))
@@ -96,13 +91,9 @@ fn not_loaded(facts: &Facts) -> Option<Finding> {
 
 fn no_files(facts: &Facts) -> Option<Finding> {
     let hit = startup::no_driver(facts)?;
-    let odds = if (facts.in_container() || hit.near(2, &["docker", "kubernetes", "device plugin"]))
-        && !hit.mentions(&["nvidia-container-cli"])
-    {
-        35
-    } else {
-        60
-    };
+    let is_contained = facts.in_container() || hit.near(2, &["docker", "kubernetes", "device plugin"]);
+    // That tool runs on the host.
+    let odds = if is_contained && !hit.mentions(&["nvidia-container-cli"]) { 35 } else { 60 };
     Some(finding(facts, hit, "no NVIDIA driver is installed").doubt(odds, SMI))
 }
 
@@ -111,11 +102,13 @@ fn guessed(facts: &Facts) -> Option<Finding> {
         "kernel driver does not appear to be running on this host",
         "WSL environment detected but no adapters were found"
     ]);
-    let by_smi = || facts.failed_with(phrases!["No devices were found"]);
-    let (hit, odds) = (no_module.map(|hit| (hit, 60)))
-        .or_else(|| by_smi().map(|hit| (hit, 45)))
-        .or_else(|| startup::insufficient(facts).or_else(|| startup::no_device(facts)).map(|hit| (hit, 42)))
-        .or_else(|| startup::unavailable(facts).map(|hit| (hit, 35)))?;
+    let (hit, odds) = best_sign([
+        (no_module, 60),
+        (facts.failed_with(phrases!["No devices were found"]), 45),
+        (startup::insufficient(facts), 42),
+        (startup::no_device(facts), 42),
+        (startup::unavailable(facts), 35),
+    ])?;
     Some(finding(facts, hit, "no working NVIDIA driver is installed").doubt(odds, SMI))
 }
 

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::{INITIALIZATION_ERROR, NO_DEVICE, OPERATING_SYSTEM, SYSTEM_NOT_READY, UNKNOWN};
 use cuwhy_model::{Facts, Finding, Fix, phrases};
 
 use crate::advice::{cite, install};
@@ -27,7 +28,7 @@ rule! {
 }
 
 fn no_fabric(facts: &Facts) -> Option<Finding> {
-    let hit = facts.status(&[802]).or_else(|| {
+    let hit = facts.status(&[SYSTEM_NOT_READY]).or_else(|| {
         facts.failed_with(phrases![
             "fabric manager {} don't match with driver version",
             "nvidia-fabricmanager.service failed",
@@ -50,10 +51,12 @@ fn unknown_at_start(facts: &Facts) -> Option<Finding> {
         "Module nvidia-uvm not found",
         "CUDA driver initialization failed"
     ]);
-    let hit = said.or_else(|| facts.status(&[999])).or_else(|| facts.status(&[3, 304]).filter(startup::is_at_start))?;
-    let odds = match hit.message.status.map(|status| status.code) {
+    let hit = said
+        .or_else(|| facts.status(&[UNKNOWN]))
+        .or_else(|| startup::at_start(facts, &[INITIALIZATION_ERROR, OPERATING_SYSTEM]))?;
+    let odds = match hit.code() {
         _ if hit.phrase.contains("initialization failed") => 45,
-        Some(3 | 304) => 40,
+        Some(INITIALIZATION_ERROR | OPERATING_SYSTEM) => 40,
         _ if startup::is_at_start(&hit) || hit.phrase.contains("uvm") => 80,
         _ => 45,
     };
@@ -74,7 +77,7 @@ fn unknown_at_start(facts: &Facts) -> Option<Finding> {
 
 fn on_this_machine(facts: &Facts) -> Option<Finding> {
     obstacle::finding(facts, Obstacle::Dead, |state| {
-        let title = if state.failed_with(100) {
+        let title = if state.failed_with(NO_DEVICE) {
             "the driver is installed, but shows no GPU"
         } else {
             "the driver does not start"

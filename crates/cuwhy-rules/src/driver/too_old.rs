@@ -1,8 +1,9 @@
 mod inspected;
 
+use cuwhy_model::knowledge::status::INVALID_KERNEL_IMAGE;
 use cuwhy_model::{CudaVersion, Facts, Finding, Fix, Hit, knowledge, phrases};
 
-use crate::advice::{cite, install, switch};
+use crate::advice::{check, cite, install, switch};
 use crate::paraphrase;
 use crate::symptoms::{loader, machine, startup};
 
@@ -33,13 +34,14 @@ rule! {
 
 /// The CUDA version that the program was built with, as far as it was seen.
 fn runtime(facts: &Facts) -> Option<CudaVersion> {
-    let said = facts.all_said(phrases![
+    let mut said = facts.all_said(phrases![
         "unsatisfied condition: cuda>={n}",
         "Runtime Version {n} / {n}",
         "CUDA Runtime Version: {n}",
         "CUDA Runtime Version = {n}"
     ]);
-    let said = said.into_iter().find_map(|hit| CudaVersion::leading(hit.get(usize::from(hit.phrase.contains('/')))));
+    // deviceQuery prints the driver's version first.
+    let said = said.find_map(|hit| CudaVersion::leading(hit.get(1)).or_else(|| CudaVersion::leading(hit.get(0))));
     // What the test kernel printed is about the toolkit, whatever else is installed.
     let torch = facts.package("torch").filter(|_| facts.proof().is_none());
     torch.and_then(|torch| torch.cuda).or(said).or_else(|| facts.toolkit()?.version)
@@ -52,8 +54,8 @@ fn new_enough(facts: &Facts) -> Option<String> {
 }
 
 fn finding(facts: &Facts, hit: Hit) -> Finding {
-    let has = facts.driver_cuda().map(|cuda| cuda.value.0);
-    let needs = runtime(facts).filter(|needs| Some(*needs) > has);
+    let has = facts.driver_cuda().map(|cuda| cuda.value);
+    let needs = runtime(facts).filter(|needs| has.is_none_or(|has| *needs > has.0));
     let title = match (needs, has) {
         (Some(needs), Some(has)) => format!("the program needs CUDA {needs}, but the driver supports only {has}"),
         (None, Some(has)) => format!("the program needs a newer CUDA than {has}, the newest that the driver supports"),
@@ -61,16 +63,14 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
     };
     let is_torch = facts.package("torch").is_some() || hit.near(3, &["torch"]);
     let older = has.map(|has| {
-        let wheel = is_torch
-            .then(|| install::torch(facts, |_, cuda| cuda.major <= has.major && (cuda <= has || has.major >= 11)))
-            .flatten();
+        let wheel = is_torch.then(|| install::torch(facts, |_, cuda| has.runs(cuda))).flatten();
         wheel.unwrap_or_else(|| Fix::new(format!("Use the program's build for CUDA {has} or older")))
     });
     let by_table = needs.is_none().then_some("CUDA 11 needs driver 450, CUDA 12 needs 525, and CUDA 13 needs 580.");
     Finding::certain(title)
         .given(cite::driver(facts))
         .explains(hit)
-        .fixes(switch::installed_toolkits(facts, |version, _| has.is_some_and(|has| version.major <= has.major)))
+        .fixes(switch::installed_toolkits(facts, |version, _| has.is_some_and(|has| has.runs(version))))
         .fix(install::driver(facts, needs))
         .fixes(older)
         .notes(by_table)
@@ -94,9 +94,7 @@ fn said_so(facts: &Facts) -> Option<Finding> {
 
 fn insufficient(facts: &Facts) -> Option<Finding> {
     let hit = startup::insufficient(facts)?;
-    let is_seen = runtime(facts)
-        .zip(facts.driver_cuda())
-        .is_some_and(|(needs, has)| needs.major > has.value.0.major || (needs.major < 11 && needs > has.value.0));
+    let is_seen = runtime(facts).zip(facts.driver_cuda()).is_some_and(|(needs, has)| !has.value.runs(needs));
     let odds = if facts.driver_cuda().is_some() {
         85
     } else if startup::no_driver(facts).is_some() {
@@ -131,22 +129,18 @@ fn entry_point_absent(facts: &Facts) -> Option<Finding> {
 
 /// Newer toolkits compress and lay out GPU code in ways that older drivers cannot read.
 fn image_refused(facts: &Facts) -> Option<Finding> {
-    Some(
-        finding(facts, facts.status(&[200])?)
-            .doubt(48, "compare the \"CUDA Version\" of `nvidia-smi` with the one that the program was built with"),
-    )
+    Some(finding(facts, facts.status(&[INVALID_KERNEL_IMAGE])?).doubt(48, check::DRIVER_AGAINST_PROGRAM))
 }
 
 /// From CUDA 11, a driver runs the programs of every toolkit of its own generation.
 fn for_the_toolkit(facts: &Facts) -> Option<Finding> {
     let toolkit = machine::checked_toolkit(facts).filter(|_| !facts.gpus.is_empty())?;
-    let (needs, has) = (toolkit.version?, facts.driver_cuda()?.value.0);
-    let runs = |version: CudaVersion| version <= has || (version.major == has.major && has.major >= 11);
-    let older = install::toolkit(facts, format!("Build with CUDA {has} or older"), Some(has));
+    let (needs, has) = (toolkit.version?, facts.driver_cuda()?.value);
+    let older = install::toolkit(facts, format!("Build with CUDA {has} or older"), Some(has.0));
     let finding =
         Finding::certain(format!("programs built with CUDA {needs} cannot run: the driver supports only {has}"))
             .given(cite::driver(facts))
             .given(cite::toolkit(Some(toolkit)))
-            .fixes(switch::installed_toolkits(facts, |version, _| runs(version)));
-    (!runs(needs)).then(|| finding.fix(install::driver(facts, Some(needs))).fix(older))
+            .fixes(switch::installed_toolkits(facts, |version, _| has.runs(version)));
+    (!has.runs(needs)).then(|| finding.fix(install::driver(facts, Some(needs))).fix(older))
 }

@@ -1,8 +1,9 @@
 mod inspected;
 
+use cuwhy_model::knowledge::status::{INVALID_KERNEL_IMAGE, INVALID_PTX, UNSUPPORTED_PTX_VERSION};
 use cuwhy_model::{Change, Facts, Finding, Fix, Hit, Severity, knowledge, phrases};
 
-use crate::advice::{cite, install};
+use crate::advice::{check, cite, install};
 use crate::symptoms::{architecture, machine};
 
 rule! {
@@ -47,21 +48,18 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
 
 fn unsupported(facts: &Facts) -> Option<Finding> {
     let by_jit = || facts.said(phrases!["application ptx input{} Unsupported .version"]);
-    Some(finding(facts, facts.status(&[222]).or_else(by_jit)?))
+    Some(finding(facts, facts.status(&[UNSUPPORTED_PTX_VERSION]).or_else(by_jit)?))
 }
 
 fn not_compiled(facts: &Facts) -> Option<Finding> {
-    let hit = facts.status(&[218, 200])?;
-    let odds = if hit.message.status?.code == 218 { 55 } else { 35 };
-    Some(
-        finding(facts, hit)
-            .doubt(odds, "compare the \"CUDA Version\" of `nvidia-smi` with the one that the program was built with"),
-    )
+    let hit = facts.status(&[INVALID_PTX, INVALID_KERNEL_IMAGE])?;
+    let odds = if hit.code()? == INVALID_PTX { 55 } else { 35 };
+    Some(finding(facts, hit).doubt(odds, check::DRIVER_AGAINST_PROGRAM))
 }
 
 fn for_the_toolkit(facts: &Facts) -> Option<Finding> {
     let toolkit = machine::checked_toolkit(facts).filter(|_| !facts.gpus.is_empty())?;
-    let (own, has) = (toolkit.version?, facts.driver_cuda()?.value.0);
+    let (own, has) = (toolkit.version?, facts.driver_cuda()?.value);
     let finding = Finding::certain(format!(
         "the driver cannot compile the PTX of CUDA {own}, so a build without -arch may not run"
     ))
@@ -69,5 +67,5 @@ fn for_the_toolkit(facts: &Facts) -> Option<Finding> {
     .given(cite::driver(facts))
     .fix("Always build machine code for your GPU, with `-arch=native`")
     .fix(install::driver(facts, Some(own)));
-    (own > has && own.major == has.major && own.major >= 11).then_some(finding)
+    (own > has.0 && has.runs(own)).then_some(finding)
 }

@@ -1,7 +1,10 @@
+use cuwhy_model::knowledge::status::{
+    COMPAT_NOT_SUPPORTED_ON_DEVICE, NO_DEVICE, SYMBOL_NOT_FOUND, SYSTEM_DRIVER_MISMATCH, UNKNOWN,
+};
 use cuwhy_model::{Evidence, Facts, Finding, Origin, Severity, phrases};
 
 use crate::symptoms::obstacle::{self, Obstacle};
-use crate::symptoms::startup;
+use crate::symptoms::{best_sign, startup};
 
 rule! {
     /// The driver's libraries and its kernel module have different versions.
@@ -59,14 +62,20 @@ fn differ(facts: &Facts) -> Option<Finding> {
     ]);
     let evidence = versions(facts);
     // A forward-compatibility library differs from the module on purpose.
-    let symptom = said.or_else(|| facts.status(&[803, 804, 100, 999]).filter(|_| evidence.is_some()))?;
+    let symptom = said.or_else(|| {
+        facts
+            .status(&[SYSTEM_DRIVER_MISMATCH, COMPAT_NOT_SUPPORTED_ON_DEVICE, NO_DEVICE, UNKNOWN])
+            .filter(|_| evidence.is_some())
+    })?;
     Some(finding(facts).given(evidence).explains(symptom))
 }
 
 fn guessed(facts: &Facts) -> Option<Finding> {
-    let at_start = facts.status(&[500]).filter(startup::is_at_start);
-    let (hit, odds) =
-        facts.status(&[803]).map(|hit| (hit, 70)).or_else(|| Some((facts.status(&[804]).or(at_start)?, 45)))?;
+    let (hit, odds) = best_sign([
+        (facts.status(&[SYSTEM_DRIVER_MISMATCH]), 70),
+        (facts.status(&[COMPAT_NOT_SUPPORTED_ON_DEVICE]), 45),
+        (startup::at_start(facts, &[SYMBOL_NOT_FOUND]), 45),
+    ])?;
     Some(finding(facts).explains(hit).doubt(odds, "run `nvidia-smi`: it then says \"Driver/library version mismatch\""))
 }
 

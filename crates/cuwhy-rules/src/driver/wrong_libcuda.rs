@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::STUB_LIBRARY;
 use cuwhy_model::{Change, DriverState, Evidence, Facts, Finding, Fix, Hit, Severity, phrases};
 
 use crate::advice::{install, switch};
@@ -51,7 +52,7 @@ fn stub(facts: &Facts) -> Option<Finding> {
         "STUB_LIBRARY"
     ]);
     let sure = facts
-        .status(&[34])
+        .status(&[STUB_LIBRARY])
         .or(said)
         .or_else(|| facts.all_said(phrases!["stubs/libcuda.so", "stubs/libnvidia-ml.so"]).find(loaded));
     let fix = without_stubs(facts);

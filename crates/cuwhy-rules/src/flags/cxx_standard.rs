@@ -167,7 +167,7 @@ fn unknown_to_nvcc(facts: &Facts) -> Option<Finding> {
 fn given_twice(facts: &Facts) -> Option<Finding> {
     let hit = facts.failed_with(phrases!["redefinition of argument 'std'"])?;
     let year = facts.compile_of(hit.message).and_then(|compile| compile.command.cxx_standard());
-    let fix = year.into_iter().fold(Fix::new("Give it once"), |fix, year| fix.change(Change::CxxStandard(year)));
+    let fix = Fix::new("Give it once").changes(year.map(Change::CxxStandard));
     Some(Finding::certain("nvcc is given -std twice").explains(hit).fix(fix))
 }
 

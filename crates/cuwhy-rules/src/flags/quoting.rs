@@ -50,7 +50,7 @@ fn split(facts: &Facts) -> Option<Finding> {
         .collect();
     let whole = after.with_value(&format!("{} {}", after.parts().1?, pieces.join(" ")));
     let fix = Fix::new("Quote it").change(Change::ReplaceOption { from: after.text(), to: whole.words.clone() });
-    let fix = pieces.iter().fold(fix, |fix, piece| fix.change(Change::RemoveOption((*piece).to_owned())));
+    let fix = fix.changes(pieces.iter().map(|piece| Change::RemoveOption((*piece).to_owned())));
     let title = format!("`{}` is split at its space, so nvcc takes `{word}` for an input file", whole.text());
     Some(Finding::certain(title).explains(stray.hit).fix(fix))
 }

@@ -1,5 +1,5 @@
 use cuwhy_model::knowledge::{self, BadPair, Range};
-use cuwhy_model::{Facts, Family, Finding, Fix, Hit, Severity, phrases};
+use cuwhy_model::{Facts, Family, Finding, Fix, Hit, Severity, Version, phrases};
 
 use crate::advice::{cite, switch};
 use crate::symptoms::compiler;
@@ -34,7 +34,7 @@ fn finding(facts: &Facts, hit: Hit, title: &str) -> Finding {
 fn others(facts: &Facts) -> Vec<Fix> {
     let toolkit = facts.toolkit();
     let mut fixes = switch::installed_compilers(facts, |other| {
-        let range = toolkit.and_then(|toolkit| toolkit.support()?.range(other.family));
+        let range = toolkit.and_then(|toolkit| toolkit.range(other.family));
         other.version.is_some_and(|version| {
             range.is_none_or(|range| range.admits(version))
                 && knowledge::bad_pair(other.family, version, toolkit.and_then(|own| own.version)).is_none()
@@ -73,35 +73,82 @@ fn integer_power(facts: &Facts) -> Option<Finding> {
     )
 }
 
-/// Failures inside headers, each known by its file and its words.
+/// A failure inside a header, known by its file and its words.
+struct BrokenHeader {
+    file: &'static str,
+    words: &'static str,
+    title: &'static str,
+    /// Its row in the table of bad pairs, which has the cure.
+    pair: Option<&'static str>,
+    /// The newest gcc before the fault, where that is another major version.
+    sound_gcc: Option<u32>,
+}
+
+const BROKEN_HEADERS: [BrokenHeader; 7] = [
+    BrokenHeader {
+        file: "std_function.h",
+        words: "parameter packs not expanded",
+        title: "gcc 11's std_function.h breaks nvcc 11.6 and older",
+        pair: Some("gcc-parameter-packs"),
+        sound_gcc: Some(10),
+    },
+    BrokenHeader {
+        file: "chrono",
+        words: "internal compiler error",
+        title: "gcc 10.3 crashes on what nvcc makes of <chrono>",
+        pair: Some("gcc-chrono"),
+        sound_gcc: Some(9),
+    },
+    BrokenHeader {
+        file: "/tuple",
+        words: "mismatched argument pack lengths",
+        title: "gcc 6's <tuple> breaks nvcc 9.0 and 9.1",
+        pair: Some("gcc-tuple"),
+        sound_gcc: Some(5),
+    },
+    BrokenHeader {
+        file: "amxtileintrin.h",
+        words: "__builtin_ia32_ldtilecfg",
+        title: "gcc 13's amxtileintrin.h breaks nvcc 12.4 to 12.6",
+        pair: Some("gcc-amx"),
+        sound_gcc: Some(12),
+    },
+    BrokenHeader {
+        file: "avx512fintrin.h",
+        words: "is incompatible with parameter",
+        title: "gcc 5.5's avx512fintrin.h breaks nvcc",
+        pair: Some("gcc-avx512"),
+        sound_gcc: None,
+    },
+    BrokenHeader {
+        file: "basic_string.tcc",
+        words: "without object",
+        title: "gcc's <string> breaks nvcc 10.1.105; 10.1 Update 1 mends it",
+        pair: None,
+        sound_gcc: None,
+    },
+    BrokenHeader {
+        file: "pybind11/cast.h",
+        words: "expected template-name before",
+        title: "gcc 12 rejects what this nvcc makes of pybind11",
+        pair: Some("gcc-pybind11-cast"),
+        sound_gcc: Some(11),
+    },
+];
+
 fn library_headers(facts: &Facts) -> Option<Finding> {
-    let known = [
-        (
-            "std_function.h",
-            "parameter packs not expanded",
-            "gcc 11's std_function.h breaks nvcc 11.6 and older",
-            "..10",
-        ),
-        ("chrono", "internal compiler error", "gcc 10.3 crashes on what nvcc makes of <chrono>", "..9"),
-        ("/tuple", "mismatched argument pack lengths", "gcc 6's <tuple> breaks nvcc 9.0 and 9.1", "..5"),
-        ("amxtileintrin.h", "__builtin_ia32_ldtilecfg", "gcc 13's amxtileintrin.h breaks nvcc 12.4 to 12.6", "..12"),
-        ("avx512fintrin.h", "is incompatible with parameter", "gcc 5.5's avx512fintrin.h breaks nvcc", ""),
-        ("basic_string.tcc", "without object", "gcc's <string> breaks nvcc 10.1.105; 10.1 Update 1 mends it", ""),
-        ("pybind11/cast.h", "expected template-name before", "gcc 12 rejects what this nvcc makes of pybind11", "..11"),
-    ];
-    let (hit, title, range) = compiler::errors(facts).take(3).find_map(|hit| {
+    let (header, hit) = compiler::errors(facts).take(3).find_map(|hit| {
         let file = compiler::file_of(&hit).replace("detail/../", "");
-        let (_, _, title, range) =
-            known.iter().find(|(end, words, ..)| file.ends_with(end) && hit.mentions(&[words]))?;
-        Some((hit, *title, range.parse::<Range>().unwrap_or_default()))
+        Some((BROKEN_HEADERS.iter().find(|header| file.ends_with(header.file) && hit.mentions(&[header.words]))?, hit))
     })?;
     let mut fixes = others(facts);
     if fixes.is_empty() {
-        fixes = switch::compiler(facts, Family::Gcc, range);
-        let pair = knowledge::bad_pairs().iter().find(|pair| pair.symptom.contains(&compiler::file_name_of(&hit)));
+        let newest = header.sound_gcc.map(|major| Version::new(&[major]));
+        fixes = switch::compiler(facts, Family::Gcc, Range { oldest: None, newest });
+        let pair = knowledge::bad_pairs().iter().find(|pair| Some(pair.id) == header.pair);
         fixes.push(pair.map_or("Install a newer toolkit", |pair| pair.cure.trim_end_matches('.')).into());
     }
-    Some(finding(facts, hit, title).fixes(fixes))
+    Some(finding(facts, hit, header.title).fixes(fixes))
 }
 
 /// A warning before any build.

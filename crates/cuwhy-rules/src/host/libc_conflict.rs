@@ -1,4 +1,5 @@
-use cuwhy_model::{Change, CudaVersion, Facts, Finding, Fix, Hit, phrases};
+use cuwhy_model::knowledge::Range;
+use cuwhy_model::{Change, CudaVersion, Facts, Family, Finding, Fix, Hit, Version, phrases};
 
 use crate::advice::{cite, switch};
 use crate::symptoms::compiler;
@@ -65,7 +66,7 @@ fn unknown_types(facts: &Facts) -> Option<Finding> {
     if !is_of_gcc_13 {
         return Some(finding.fix("Install a toolkit that came out after this system did").fix(OLDER_LIBRARY));
     }
-    let older_gcc = switch::compiler(facts, cuwhy_model::Family::Gcc, "..12".parse().ok()?);
+    let older_gcc = switch::compiler(facts, Family::Gcc, Range::up_to(Version::new(&[12])));
     Some(finding.fixes(older_gcc).fixes(switch::newer_toolkit(facts, |version, _| version >= CudaVersion::new(12, 4))))
 }
 

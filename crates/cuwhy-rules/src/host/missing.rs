@@ -163,7 +163,7 @@ fn not_on_this_machine(facts: &Facts) -> Option<Finding> {
             .compilers
             .iter()
             .find(|other| other.path.clone().is_some_and(|path| fix.changes.contains(&Change::HostCompiler(path))));
-        compiler.and_then(|own| Some(toolkit.support()?.range(own.family)?.admits(own.version?))).unwrap_or(true)
+        compiler.and_then(|own| Some(toolkit.range(own.family)?.admits(own.version?))).unwrap_or(true)
     };
     fixes.sort_by_key(|fix| !is_accepted(fix));
     let unset = (chooser == "NVCC_CCBIN").then(|| Fix::new("Unset NVCC_CCBIN").change(Change::unset(chooser)));

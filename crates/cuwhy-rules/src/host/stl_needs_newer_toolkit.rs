@@ -1,7 +1,7 @@
 use cuwhy_model::knowledge::{self, Range};
 use cuwhy_model::{Change, CudaVersion, Facts, Family, Finding, Fix, Hit, HostCompiler, Version, phrases};
 
-use crate::advice::{cite, switch};
+use crate::advice::{check, cite, switch};
 use crate::symptoms::{compiler, crash, machine};
 
 rule! {
@@ -47,27 +47,27 @@ fn refused(facts: &Facts) -> Option<Finding> {
     Some(finding.fix(skip).explains(hit))
 }
 
-/// The finding, and whether the compiler is beyond what the toolkit admits.
-fn finding(facts: &Facts, hit: &Hit) -> (Finding, bool) {
+/// What the toolkit admits, if the compiler is newer than that.
+fn exceeded_range(facts: &Facts, hit: &Hit) -> Option<Range> {
+    let own = facts.compiler_of(hit.message)?;
+    let (range, version) = (facts.toolkit_of(hit.message)?.range(own.family)?, own.version?);
+    range.too_new(version).then_some(range)
+}
+
+fn finding(facts: &Facts, hit: &Hit) -> Finding {
     let (own, toolkit) = (facts.compiler_of(hit.message), facts.toolkit_of(hit.message));
-    let family = own.map_or(if facts.on_windows() { Family::Msvc } else { Family::Gcc }, |own| own.family);
-    let version = own.and_then(|own| own.version);
-    let range = toolkit.and_then(|toolkit| toolkit.support()?.range(family).copied());
-    let is_beyond = range.zip(version).is_some_and(|(range, version)| range.too_new(version));
-    let older =
-        version.filter(|_| family == Family::Gcc).map(|version| Version::new(&[version.major().saturating_sub(1)]));
-    let range = range.filter(|_| is_beyond).unwrap_or(Range { oldest: None, newest: older });
-    let mut fixes = switch::compiler(facts, family, range);
-    fixes.extend(
-        version.filter(|_| is_beyond).into_iter().flat_map(|version| switch::toolkit_for(facts, family, version)),
-    );
-    fixes.extend((!is_beyond).then(|| "Install a toolkit that came out after this compiler did".into()));
-    let name = own.filter(|_| version.is_some()).map_or_else(|| "the host compiler".to_owned(), ToString::to_string);
-    let title = format!("{} cannot read the C++ library of {name}", cite::toolkit_name(toolkit));
-    (
-        Finding::certain(title).given(cite::compiler(own)).given(cite::toolkit(toolkit)).explains(hit).fixes(fixes),
-        is_beyond,
-    )
+    let (family, version) = (compiler::family(facts, own), own.and_then(|own| own.version));
+    let title = format!("{} cannot read the C++ library of {}", cite::toolkit_name(toolkit), cite::compiler_name(own));
+    let finding = Finding::certain(title).given(cite::compiler(own)).given(cite::toolkit(toolkit)).explains(hit);
+    if let Some((range, version)) = exceeded_range(facts, hit).zip(version) {
+        return finding
+            .fixes(switch::compiler(facts, family, range))
+            .fixes(switch::toolkit_for(facts, family, version));
+    }
+    let older = version.filter(|_| family == Family::Gcc).map(|own| Version::new(&[own.major().saturating_sub(1)]));
+    finding
+        .fixes(switch::compiler(facts, family, Range { oldest: None, newest: older }))
+        .fix("Install a toolkit that came out after this compiler did")
 }
 
 fn unparsed(facts: &Facts) -> Option<Finding> {
@@ -90,7 +90,7 @@ fn unparsed(facts: &Facts) -> Option<Finding> {
         "\"__type_pack",
     ];
     let is_marked = hit.mentions(&marks) || compiler::file_of(&hit).ends_with("intrin.h");
-    let (finding, is_beyond) = finding(facts, &hit);
+
     let odds = match (is_instantiated, compiler::by_front_end(&hit)) {
         (true, _) => 30,
         (false, true) => 65,
@@ -99,8 +99,8 @@ fn unparsed(facts: &Facts) -> Option<Finding> {
     let is_marked = is_marked && hit.message.place.is_some();
     let is_ours = hit.message.place.is_none() || compiler::by_front_end(&hit) || crate::symptoms::is_about_cuda(facts);
     is_ours.then(|| {
-        finding.doubt_unless(
-            is_marked || is_beyond,
+        finding(facts, &hit).doubt_unless(
+            is_marked || exceeded_range(facts, &hit).is_some(),
             odds,
             "compile a .cu file that holds only the #include of that header",
         )
@@ -109,15 +109,12 @@ fn unparsed(facts: &Facts) -> Option<Finding> {
 
 fn front_end_crash(facts: &Facts) -> Option<Finding> {
     let crash = crash::of_front_end(facts)?;
-    let (finding, is_beyond) = finding(facts, &crash.hit);
-    let odds = if is_beyond {
-        70
-    } else if crash.death == crash::FAST_FAIL {
-        48
-    } else {
-        35
+    let odds = match crash.death {
+        _ if exceeded_range(facts, &crash.hit).is_some() => 70,
+        crash::FAST_FAIL => 48,
+        _ => 35,
     };
-    Some(finding.doubt(odds, crash::UNCOVER).notes(crash::not_about_rights(facts)))
+    Some(finding(facts, &crash.hit).doubt(odds, check::UNCOVER).notes(crash::not_about_rights(facts)))
 }
 
 fn by_versions(facts: &Facts) -> Option<Finding> {

@@ -121,13 +121,13 @@ fn gate(facts: &Facts) -> Option<Finding> {
     ];
     let (family, hit) = gates.into_iter().find_map(|(family, phrases)| Some((family, facts.said(phrases)?)))?;
     let (own, toolkit) = (facts.compiler_of(hit.message), facts.toolkit_of(hit.message));
-    let known = toolkit.and_then(|toolkit| toolkit.support()?.range(family).copied());
+    let known = toolkit.and_then(|toolkit| toolkit.range(family));
     let version = own.filter(|own| own.family == family).and_then(|own| own.version);
     // Visual Studio's gate has the same words for both of its ends.
     if known.zip(version).is_some_and(|(range, version)| range.too_old(version)) {
         return None;
     }
-    let stated = stated_limit(&hit).map(|newest| Range { oldest: None, newest: Some(newest) });
+    let stated = stated_limit(&hit).map(Range::up_to);
     let agrees = |known: &Range| family == Family::Msvc || stated.is_none_or(|stated| stated.newest == known.newest);
     let toolkit = toolkit.filter(|_| known.as_ref().is_none_or(agrees));
     Some(finding(facts, family, own, toolkit, known.filter(agrees).or(stated)).explains(hit))
@@ -136,7 +136,7 @@ fn gate(facts: &Facts) -> Option<Finding> {
 /// The versions alone, where the gate's own words were not printed.
 fn by_versions(facts: &Facts) -> Option<Finding> {
     let (own, toolkit) = (facts.compiler()?, facts.toolkit()?);
-    let range = *toolkit.support()?.range(own.family)?;
+    let range = toolkit.range(own.family)?;
     let flags = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().filter_map(|name| facts.variable(name));
     let is_allowed = flags.into_iter().any(|flags| flags.value.contains("allow-unsupported-compiler"))
         || facts.compiles.iter().any(|compile| compile.command.has(&["allow-unsupported-compiler"]));

@@ -38,8 +38,8 @@ fn gcc_for(standard: u32) -> u32 {
 
 fn finding(facts: &Facts, hit: Option<Hit>, purpose: &str, least_gcc: Option<u32>) -> Finding {
     let own = hit.as_ref().map_or(facts.compiler(), |hit| facts.compiler_of(hit.message));
-    let family = own.map_or(if facts.on_windows() { Family::Msvc } else { Family::Gcc }, |own| own.family);
-    let supported = facts.toolkit().and_then(|toolkit| toolkit.support()?.range(family).copied()).unwrap_or_default();
+    let family = compiler::family(facts, own);
+    let supported = facts.toolkit().and_then(|toolkit| toolkit.range(family)).unwrap_or_default();
     let least = least_gcc.filter(|_| family == Family::Gcc).map(|major| Version::new(&[major]));
     let above_own = own
         .and_then(|own| own.version)
@@ -47,8 +47,7 @@ fn finding(facts: &Facts, hit: Option<Hit>, purpose: &str, least_gcc: Option<u32
         .map(|own| Version::new(&[own.major().saturating_add(1)]));
     let oldest = least.max(supported.oldest).max(above_own);
     let needs = least.map(|least| format!(", which needs gcc {least} or newer")).unwrap_or_default();
-    let name =
-        own.filter(|own| own.version.is_some()).map_or_else(|| "the host compiler".to_owned(), ToString::to_string);
+    let name = cite::compiler_name(own);
     let mut fixes = switch::compiler(facts, family, Range { oldest, ..supported });
     fixes.extend(fixes.is_empty().then(|| "Update the host compiler to the newest that the toolkit accepts".into()));
     let finding =
@@ -117,7 +116,7 @@ fn header_absent(facts: &Facts) -> Option<Finding> {
 
 fn by_versions(facts: &Facts) -> Option<Finding> {
     let (own, toolkit) = (facts.compiler()?, facts.toolkit()?);
-    let is_too_old = toolkit.support()?.range(own.family)?.too_old(own.version?);
+    let is_too_old = toolkit.range(own.family)?.too_old(own.version?);
     let hit = facts.said(phrases!["unsupported Microsoft Visual Studio version", "unsupported clang version"]);
     (is_too_old && (hit.is_some() || own.installed))
         .then(|| finding(facts, hit, &toolkit.to_string(), None).given(cite::toolkit(Some(toolkit))))

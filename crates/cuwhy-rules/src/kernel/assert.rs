@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::ASSERT;
 use cuwhy_model::{Facts, Finding, phrases};
 
 rule! {
@@ -50,7 +51,7 @@ fn triggered(facts: &Facts) -> Option<Finding> {
         return None;
     }
     let assertion = facts.said(phrases!["thread: [{}] Assertion {t} failed", "thread: [{}] Assertion"]);
-    let reported = facts.status(&[710]);
+    let reported = facts.status(&[ASSERT]);
     let meaning =
         assertion.as_ref().and_then(|hit| MEANINGS.iter().find(|(marks, _)| hit.mentions(marks))).map(|(_, fix)| *fix);
     let title = match assertion.as_ref().map(|hit| hit.get(0)).filter(|condition| (1..90).contains(&condition.len())) {

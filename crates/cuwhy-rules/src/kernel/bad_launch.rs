@@ -1,4 +1,7 @@
+use cuwhy_model::knowledge::status::{COOPERATIVE_LAUNCH_TOO_LARGE, INVALID_CONFIGURATION, INVALID_VALUE};
 use cuwhy_model::{Facts, Finding, phrases};
+
+use crate::advice::check;
 
 rule! {
     /// A launch asks for a block, a grid or shared memory that the GPU does not allow.
@@ -30,23 +33,19 @@ rule! {
 fn refused(facts: &Facts) -> Option<Finding> {
     let at_launch =
         |hit: &cuwhy_model::Hit| hit.mentions(&["launch", "funcsetattribute", "getlasterror", "peekatlasterror"]);
-    let vague = facts.status(&[1]);
-    let hit = facts.status(&[9, 720]).or(vague)?;
-    let odds = match hit.message.status?.code {
-        1 if at_launch(&hit) => 75,
-        1 if hit.near(2, &["memcpy", "free", "memset", "malloc"]) => return None,
-        1 => 42,
+    let vague = facts.status(&[INVALID_VALUE]);
+    let hit = facts.status(&[INVALID_CONFIGURATION, COOPERATIVE_LAUNCH_TOO_LARGE]).or(vague)?;
+    let odds = match hit.code()? {
+        INVALID_VALUE if at_launch(&hit) => 75,
+        INVALID_VALUE if hit.near(2, &["memcpy", "free", "memset", "malloc"]) => return None,
+        INVALID_VALUE => 42,
         _ => 100,
     };
     let finding =
         Finding::certain("a kernel is launched with a block, grid or shared memory size that the GPU does not allow")
             .explains(hit);
     let limits = "Keep a block to 1,024 threads, a grid's y and z to 65,535, every dimension above 0, and shared memory within the limit; `cuwhy run -- PROGRAM` shows the launch";
-    Some(finding.fix(limits).doubt_unless(
-        odds == 100,
-        odds,
-        "put `cuwhy run --` before the program: it shows the call that failed, with its numbers",
-    ))
+    Some(finding.fix(limits).doubt(odds, check::TRACE_THE_CALL))
 }
 
 fn too_much_shared(facts: &Facts) -> Option<Finding> {

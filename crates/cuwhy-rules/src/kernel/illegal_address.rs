@@ -1,6 +1,10 @@
+use cuwhy_model::knowledge::status::{
+    HARDWARE_STACK_ERROR, ILLEGAL_ADDRESS, ILLEGAL_INSTRUCTION, INVALID_ADDRESS_SPACE, INVALID_PC, LAUNCH_FAILURE,
+    MISALIGNED_ADDRESS, UNKNOWN,
+};
 use cuwhy_model::{Facts, Finding, Hit, Location, phrases};
 
-use crate::symptoms::xid;
+use crate::symptoms::{best_sign, startup, xid};
 
 rule! {
     /// A kernel read or wrote memory that it may not.
@@ -70,32 +74,37 @@ fn finding(hit: Hit, what: &str) -> Finding {
 
 fn reported(facts: &Facts) -> Option<Finding> {
     let hit = facts
-        .status(&[700, 714, 715, 716, 717, 718, 719])
+        .status(&[
+            ILLEGAL_ADDRESS,
+            HARDWARE_STACK_ERROR,
+            ILLEGAL_INSTRUCTION,
+            MISALIGNED_ADDRESS,
+            INVALID_ADDRESS_SPACE,
+            INVALID_PC,
+            LAUNCH_FAILURE,
+        ])
         .or_else(|| facts.failed_with(phrases!["illegal memory access"]))?;
-    let (what, odds) = match hit.message.status.map(|status| status.code) {
-        Some(716) => ("used a misaligned address", 100),
-        Some(714) => ("overflowed its stack", 85),
-        Some(715 | 718 | 719) => ("crashed, as a bad address makes it do", 60),
+    let (what, odds) = match hit.code() {
+        Some(MISALIGNED_ADDRESS) => ("used a misaligned address", 100),
+        Some(HARDWARE_STACK_ERROR) => ("overflowed its stack", 85),
+        Some(ILLEGAL_INSTRUCTION | INVALID_PC | LAUNCH_FAILURE) => ("crashed, as a bad address makes it do", 60),
         // Failing hardware gives this error too.
         _ => ("used memory that is not its own", 88),
     };
-    Some(finding(hit, what).doubt_unless(odds == 100, odds, CHECK))
+    Some(finding(hit, what).doubt(odds, CHECK))
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
-    let by_library = || {
-        facts.failed_with(phrases![
-            "CUBLAS_STATUS_EXECUTION_FAILED",
-            "CUDNN_STATUS_EXECUTION_FAILED",
-            "_STATUS_MAPPING_ERROR",
-            "CUBLAS_STATUS_INTERNAL_ERROR"
-        ])
-    };
-    let (hit, odds) = xid::first(facts, &[13, 31, 43]).map(|hit| (hit, 75)).or_else(|| {
-        Some((
-            by_library().or_else(|| facts.status(&[999]).filter(|hit| !crate::symptoms::startup::is_at_start(hit)))?,
-            40,
-        ))
-    })?;
+    let by_library = facts.failed_with(phrases![
+        "CUBLAS_STATUS_EXECUTION_FAILED",
+        "CUDNN_STATUS_EXECUTION_FAILED",
+        "_STATUS_MAPPING_ERROR",
+        "CUBLAS_STATUS_INTERNAL_ERROR"
+    ]);
+    let (hit, odds) = best_sign([
+        (xid::first(facts, &[13, 31, 43]), 75),
+        (by_library, 40),
+        (startup::after_start(facts, &[UNKNOWN]), 40),
+    ])?;
     Some(finding(hit, "used memory that is not its own").doubt(odds, CHECK))
 }

@@ -1,3 +1,4 @@
+use cuwhy_model::knowledge::status::LAUNCH_OUT_OF_RESOURCES;
 use cuwhy_model::{Facts, Finding};
 
 rule! {
@@ -20,7 +21,7 @@ rule! {
 
 fn out_of_registers(facts: &Facts) -> Option<Finding> {
     let finding = Finding::certain("a kernel's block needs more registers than the GPU has for one")
-        .explains(facts.status(&[701])?)
+        .explains(facts.status(&[LAUNCH_OUT_OF_RESOURCES])?)
         .fix("Launch fewer threads per block, such as 256")
         .fix("Mark the kernel `__launch_bounds__(THREADS)`, and the compiler keeps within the limit");
     Some(finding)

@@ -1,6 +1,7 @@
+use cuwhy_model::knowledge::status::{LAUNCH_FAILURE, LAUNCH_TIMEOUT, UNKNOWN};
 use cuwhy_model::{Facts, Finding, Fix, Hit, phrases};
 
-use crate::symptoms::xid;
+use crate::symptoms::{best_sign, startup, xid};
 
 rule! {
     /// The display's watchdog ended a kernel that ran too long.
@@ -37,19 +38,14 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
 }
 
 fn timed_out(facts: &Facts) -> Option<Finding> {
-    facts.status(&[702]).map(|hit| finding(facts, hit))
+    facts.status(&[LAUNCH_TIMEOUT]).map(|hit| finding(facts, hit))
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
-    let reset = facts
-        .said(phrases!["nvlddmkm stopped responding"])
-        .or_else(|| xid::first(facts, &[8, 109]))
-        .map(|hit| (hit, 70));
-    let (hit, odds) = reset.or_else(|| {
-        Some((
-            facts.status(&[719, 999]).filter(|hit| !crate::symptoms::startup::is_at_start(hit))?,
-            if facts.on_windows() { 48 } else { 20 },
-        ))
-    })?;
+    let (hit, odds) = best_sign([
+        (facts.said(phrases!["nvlddmkm stopped responding"]), 70),
+        (xid::first(facts, &[8, 109]), 70),
+        (startup::after_start(facts, &[LAUNCH_FAILURE, UNKNOWN]), if facts.on_windows() { 48 } else { 20 }),
+    ])?;
     Some(finding(facts, hit).doubt(odds, "does the screen freeze for a few seconds before the error?"))
 }

@@ -2,6 +2,7 @@ mod loaded;
 
 use cuwhy_model::{Facts, Finding, Hit, phrases};
 
+use crate::advice::check;
 use crate::symptoms::loader;
 
 rule! {
@@ -79,7 +80,7 @@ fn built_for_another(facts: &Facts) -> Option<Finding> {
         "were compiled with different CUDA",
     ])?;
     let odds = if hit.phrase.starts_with("DLL") { 80 } else { 48 };
-    Some(finding(facts, hit, "an extension").doubt(odds, "run `cuwhy doctor` in the program's Python environment"))
+    Some(finding(facts, hit, "an extension").doubt(odds, check::DOCTOR_IN_PYTHON))
 }
 
 fn older_runtime(facts: &Facts) -> Option<Finding> {

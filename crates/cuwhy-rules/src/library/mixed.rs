@@ -2,8 +2,9 @@ mod loaded;
 
 use cuwhy_model::{Change, Facts, Finding, Fix, Hit, phrases};
 
+use crate::advice::check;
 use crate::paraphrase;
-use crate::symptoms::{api, loader};
+use crate::symptoms::{api, best_sign, loader};
 
 rule! {
     /// CUDA libraries of different versions meet in one process.
@@ -53,8 +54,7 @@ fn symbol_absent(facts: &Facts) -> Option<Finding> {
     let finding =
         finding(facts, found.hit.clone(), &format!("{wanter} is loaded beside a CUDA library of another version"));
     let is_firm = in_library || found.hit.mentions(&["version lib", "libtorch"]);
-    (in_library || is_of_library)
-        .then(|| finding.doubt_unless(is_firm, 65, "run `cuwhy inspect` on the file that fails to load"))
+    (in_library || is_of_library).then(|| finding.doubt_unless(is_firm, 65, check::INSPECT_UNLOADED))
 }
 
 fn versions_differ(facts: &Facts) -> Option<Finding> {
@@ -89,24 +89,22 @@ fn versions_differ(facts: &Facts) -> Option<Finding> {
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
-    let by_torch = facts.failed_with(phrases!["were compiled with different CUDA"]).map(|hit| (hit, 65));
-    let vague = || {
-        facts.failed_with(phrases![
-            "CUDNN_STATUS_NOT_INITIALIZED",
-            "Failed to get convolution algorithm",
-            "DNN library initialization failed",
-            "unable to find an engine to execute this computation",
-            "CUBLAS_STATUS_INVALID_VALUE",
-            "CUBLAS_STATUS_NOT_INITIALIZED"
-        ])
-    };
-    let (hit, odds) = by_torch.or_else(|| {
-        vague().map(|hit| {
-            (hit.clone(), if hit.phrase.starts_with("DNN") || hit.phrase.contains("engine") { 55 } else { 40 })
-        })
-    })?;
+    let not_started = facts.failed_with(phrases![
+        "DNN library initialization failed",
+        "unable to find an engine to execute this computation"
+    ]);
+    let vague = facts.failed_with(phrases![
+        "CUDNN_STATUS_NOT_INITIALIZED",
+        "Failed to get convolution algorithm",
+        "CUBLAS_STATUS_INVALID_VALUE",
+        "CUBLAS_STATUS_NOT_INITIALIZED"
+    ]);
+    let by_torch = facts.failed_with(phrases!["were compiled with different CUDA"]);
+    // Whichever was printed first tells more: the other follows from it.
+    let not_started = not_started.filter(|hit| vague.as_ref().is_none_or(|vague| hit.position < vague.position));
+    let (hit, odds) = best_sign([(by_torch, 65), (not_started, 55), (vague, 40)])?;
     Some(
         finding(facts, hit, "CUDA libraries of different versions are loaded together")
-            .doubt(odds, "run `cuwhy doctor` in the program's Python environment"),
+            .doubt(odds, check::DOCTOR_IN_PYTHON),
     )
 }

@@ -2,7 +2,7 @@ mod loaded;
 
 use cuwhy_model::{Change, CommandLine, Facts, Finding, Fix, Level, Origin, knowledge, phrases};
 
-use crate::advice::switch;
+use crate::advice::{check, switch};
 use crate::paraphrase;
 use crate::symptoms::obstacle::{self, Obstacle};
 use crate::symptoms::{Named, is_about_cuda, loader};
@@ -34,13 +34,17 @@ rule! {
     ],
 }
 
-const CHECK: &str = "run `cuwhy inspect` on the file that fails to load";
+const AS_BUILT: &str = "Install the CUDA and cuDNN versions that this release of the program was built for";
+
+fn add_folder(on_windows: bool) -> Fix {
+    Fix::new(format!("If it is installed, add its folder to {}", if on_windows { "PATH" } else { "LD_LIBRARY_PATH" }))
+}
 
 fn fixes(facts: &Facts, name: &str) -> Vec<Fix> {
     let is_dll = name.ends_with(".dll");
     if name == "libcuda.so" {
         let wsl = Fix::new("In WSL, add the folder that has it")
-            .change(Change::set("LD_LIBRARY_PATH", &format!("/usr/lib/wsl/lib:{}", CommandLine::OLD_VALUE)));
+            .change(Change::set("LD_LIBRARY_PATH", &format!("{}:{}", obstacle::WSL_FOLDER, CommandLine::OLD_VALUE)));
         let link = Fix::new(
             "The driver installs it as libcuda.so.1: make a link named libcuda.so beside the one that `ldconfig -p` lists",
         );
@@ -59,13 +63,12 @@ fn fixes(facts: &Facts, name: &str) -> Vec<Fix> {
             format!("Install {} of {version}{wheel}, or the program's build for the CUDA that you have", part.title)
         }
         (Some(part), None) => format!("Install the version of {} that has exactly this file", part.title),
-        _ => "Install the CUDA and cuDNN versions that this release of the program was built for".to_owned(),
+        _ => AS_BUILT.to_owned(),
     };
     let zlib = (is_dll && name.starts_with("cudnn") && name.contains("_8"))
         .then(|| Fix::new("cuDNN 8 also needs zlibwapi.dll on PATH"));
-    let path =
-        Fix::new(format!("If it is installed, add its folder to {}", if is_dll { "PATH" } else { "LD_LIBRARY_PATH" }));
-    [Fix::new(install), path].into_iter().chain(zlib).collect()
+
+    [Fix::new(install), add_folder(is_dll)].into_iter().chain(zlib).collect()
 }
 
 fn is_ours(found: &Named) -> bool {
@@ -78,9 +81,7 @@ fn is_ours(found: &Named) -> bool {
 }
 
 fn named(facts: &Facts) -> Option<Finding> {
-    let mut all: Vec<Named> = loader::missing(facts).filter(is_ours).collect();
-    all.sort_by_key(|found| !found.hit.message.may_be_failure());
-    let found = all.into_iter().next()?;
+    let found = loader::missing(facts).filter(is_ours).min_by_key(|found| !found.hit.message.may_be_failure())?;
     let is_wrapper = !loader::is_of_cuda(found.name) && found.name != "libcuda.so" && !found.name.starts_with("zlib");
     let title = match found.hit.mentions(&["126", "dependencies"]) {
         true => format!("{}, or a library that it needs, cannot be found", found.name),
@@ -94,15 +95,11 @@ fn named(facts: &Facts) -> Option<Finding> {
         () => 100,
     };
     let check = if found.hit.message.may_be_failure() {
-        CHECK
+        check::INSPECT_UNLOADED
     } else {
         "should this program use a GPU? If not, the warning is harmless"
     };
-    Some(Finding::certain(title).fixes(fixes(facts, found.name)).explains(found.hit).doubt_unless(
-        odds == 100,
-        odds,
-        check,
-    ))
+    Some(Finding::certain(title).fixes(fixes(facts, found.name)).explains(found.hit).doubt(odds, check))
 }
 
 fn unnamed(facts: &Facts) -> Option<Finding> {
@@ -125,11 +122,7 @@ fn unnamed(facts: &Facts) -> Option<Finding> {
     };
     let finding =
         Finding::certain("a CUDA library that the program needs cannot be found").explains(said.or_else(on_windows)?);
-    Some(
-        finding
-            .fixes(fixes(facts, if facts.on_windows() { ".dll" } else { "" }))
-            .doubt(65, "run `cuwhy doctor` in the program's Python environment"),
-    )
+    Some(finding.fix(AS_BUILT).fix(add_folder(facts.on_windows())).doubt(65, check::DOCTOR_IN_PYTHON))
 }
 
 fn driver_unlisted(facts: &Facts) -> Option<Finding> {

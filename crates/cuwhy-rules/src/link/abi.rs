@@ -50,15 +50,9 @@ fn libraries_differ(facts: &Facts) -> Option<Finding> {
         let has_string = ["__cxx11", "abi:cxx11", "std::string"].iter().any(|mark| after.contains(mark));
         let is_framework =
             ["c10::", "at::", "torch::", "cv::", "google::"].iter().any(|start| found.name.starts_with(start));
-        Some((
-            if is_standard {
-                70
-            } else {
-                (has_string && (is_framework || facts.said(phrases!["_GLIBCXX_USE_CXX11_ABI"]).is_some()))
-                    .then_some(60)?
-            },
-            found,
-        ))
+        let may_be_of_other_abi =
+            has_string && (is_framework || facts.said(phrases!["_GLIBCXX_USE_CXX11_ABI"]).is_some());
+        (is_standard || may_be_of_other_abi).then_some((if is_standard { 70 } else { 60 }, found))
     })?;
     let finding =
         Finding::certain("the objects were compiled against another C++ library or ABI than they are linked with")

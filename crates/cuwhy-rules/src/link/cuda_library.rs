@@ -1,6 +1,6 @@
 use cuwhy_model::{AnyPath, BuildSystem, Change, Facts, Finding, Fix, knowledge, phrases};
 
-use crate::advice::install;
+use crate::advice::{check, install};
 use crate::symptoms::{api, linker, something_failed};
 
 rule! {
@@ -88,7 +88,7 @@ fn not_on_path(facts: &Facts) -> Option<Finding> {
     // nvcc names these two with their folder, so they may be absent altogether.
     let is_there = facts.toolkit().is_some_and(|toolkit| toolkit.has_sound(&format!("lib{library}.a")));
     let is_firm = is_there || (!library.starts_with("cudart_static") && library != "cudadevrt");
-    Some(finding.doubt_unless(is_firm, 60, "is the file in the toolkit's lib64 or lib folder?"))
+    Some(finding.doubt_unless(is_firm, 60, check::STATIC_RUNTIME_THERE))
 }
 
 fn not_named(facts: &Facts) -> Option<Finding> {

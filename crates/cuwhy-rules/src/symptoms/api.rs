@@ -7,8 +7,7 @@ use super::{Named, compiler};
 
 /// The first unknown name or header that the table lists and `wanted` accepts, given the toolkit's version.
 pub fn listed(facts: &Facts, wanted: impl Fn(&Api, Option<CudaVersion>) -> bool) -> Option<(Named<'_>, &'static Api)> {
-    let names = compiler::missing_headers(facts).chain(compiler::undefined_names(facts));
-    names.into_iter().find_map(|found| {
+    compiler::missing_headers(facts).chain(compiler::undefined_names(facts)).find_map(|found| {
         let scope = ["cub", "thrust"]
             .into_iter()
             .find(|scope| found.hit.mentions(&[&format!("\"{scope}\""), &format!("'{scope}'"), &format!("{scope}::")]));
@@ -19,7 +18,7 @@ pub fn listed(facts: &Facts, wanted: impl Fn(&Api, Option<CudaVersion>) -> bool)
         let is_ours = !found.name.chars().all(char::is_alphabetic)
             || looks_like_cuda(found.name)
             || found.hit.mentions(&["template", "cuda", "thrust", "cub", ".cu", "name a type"]);
-        let version = facts.toolkit_of(found.hit.message).and_then(|toolkit| toolkit.version);
+        let version = facts.cuda_of(found.hit.message);
         (is_ours && wanted(api, version)).then_some((found, api))
     })
 }
@@ -44,17 +43,13 @@ pub fn unlisted(facts: &Facts) -> Option<Named<'_>> {
 }
 
 pub fn looks_like_cuda(name: &str) -> bool {
-    let starts = [
-        "cuda", "cu", "cublas", "cublasLt", "cusparse", "cusolver", "cufft", "curand", "cudnn", "nvrtc", "nvml",
-        "nccl", "nppi", "CU",
-    ];
-    let is_camel = starts.iter().any(|start| {
-        name.strip_prefix(start).is_some_and(|rest| {
-            rest.starts_with(|c: char| c.is_ascii_uppercase()) != (*start == "CU")
-                && !rest.is_empty()
-                && !rest.starts_with('_')
-        })
-    });
+    let libraries =
+        ["cuda", "cu", "cublas", "cusparse", "cusolver", "cufft", "curand", "cudnn", "nvrtc", "nvml", "nccl", "nppi"];
+    let follows =
+        |start: &str, next: fn(char) -> bool| name.strip_prefix(start).is_some_and(|rest| rest.starts_with(next));
+    // `cublasCreate`, or one of the driver's types: `CUcontext`.
+    let is_camel =
+        libraries.iter().any(|start| follows(start, char::is_uppercase)) || follows("CU", char::is_lowercase);
     let constants = [
         "CU_",
         "CUDA_R_",
@@ -94,4 +89,15 @@ fn is_in_every_toolkit(name: &str) -> bool {
         "cublasStatus",
     ];
     starts.iter().any(|start| name.starts_with(start))
+}
+
+/// The headers that plain C++ files include too, and that only nvcc finds by itself.
+pub fn is_basic_header(name: &str) -> bool {
+    ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h"].contains(&name)
+}
+
+/// A header deep inside Thrust, CUB, libcu++ or the cooperative groups, which gain and lose those with every release.
+pub fn is_changing_header(name: &str) -> bool {
+    let (library, rest) = name.split_once('/').unwrap_or_default();
+    ["cub", "thrust", "cuda", "cooperative_groups"].contains(&library) && rest.contains('/')
 }

@@ -13,7 +13,8 @@ pub struct Refusal<'a> {
     pub asked: Vec<Arch>,
 }
 
-#[derive(PartialEq, Eq)]
+/// Where an architecture lies that a toolkit does not know.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     TooNew,
     Dropped,
@@ -38,8 +39,7 @@ pub fn refusal(facts: &Facts) -> Option<Refusal<'_>> {
     let (hit, word) = hit.map(|hit| (hit.clone(), hit.get(0))).or_else(by_nvrtc)?;
     let arch: Option<Arch> =
         word.replace("lto_", "").parse().ok().filter(|_| !word.contains('.') && word.contains('_'));
-    let knows =
-        |toolkit: &&Toolkit| toolkit.support().zip(arch).is_some_and(|(own, arch)| own.architectures.contains(&arch));
+    let knows = |toolkit: &&Toolkit| toolkit.support().zip(arch).is_some_and(|(own, arch)| own.knows(arch));
     let toolkit = facts.toolkit_of(hit.message).filter(|toolkit| !knows(toolkit));
     let asked = facts.compile_of(hit.message).map(|compile| compile.command.architectures()).unwrap_or_default();
     Some(Refusal { hit, word, arch, toolkit, asked })
@@ -47,20 +47,21 @@ pub fn refusal(facts: &Facts) -> Option<Refusal<'_>> {
 
 impl Refusal<'_> {
     /// How sure it is, out of 100, that the architecture lies on this side of what the toolkit knows.
-    pub fn odds(&self, side: &Side) -> Option<u8> {
+    pub fn odds(&self, side: Side) -> Option<u8> {
         let arch = self.arch?;
-        let knowing = || knowledge::toolkits().iter().filter(|(_, support)| support.architectures.contains(&arch));
-        let newest = knowledge::toolkits().last()?;
-        let too_new = match (knowing().next(), self.toolkit.and_then(|toolkit| toolkit.version)) {
-            (None, _) if newest.1.architectures.last().is_some_and(|last| arch.capability > last.capability) => 100,
+        let (_, newest) = knowledge::toolkits().last()?;
+        let too_new = match (knowledge::toolkits_for(arch).next(), self.toolkit.and_then(|toolkit| toolkit.version)) {
+            (None, _) if newest.architectures.last().is_some_and(|last| arch.capability > last.capability) => 100,
             // No toolkit has had it: a slip, or a variant newer than the tables.
-            (None, _) => return (*side == Side::TooNew && !self.is_no_architecture()).then_some(50),
-            (Some((first, _)), Some(version)) => 100 * u8::from(version < *first),
-            (Some(_), None) if newest.1.architectures.contains(&arch) => 100,
+            (None, _) => return (side == Side::TooNew && !self.is_no_architecture()).then_some(50),
+            (Some(first), Some(version)) if version < first => 100,
+            (Some(_), Some(_)) => 0,
+            (Some(_), None) if newest.knows(arch) => 100,
             // nvcc names the first that it refuses, and lists run upward.
             (Some(_), None) if self.asked.first().is_some_and(|lowest| *lowest < arch) && arch.capability.major > 3 => {
                 85
             }
+            // The older it is, the fewer toolkits in use are too old for it.
             (Some(_), None) => match arch.capability.number() {
                 ..=37 => 0,
                 38..=53 => 5,
@@ -68,22 +69,22 @@ impl Refusal<'_> {
                 _ => 55,
             },
         };
-        Some(if *side == Side::TooNew { too_new } else { 100 - too_new }).filter(|odds| *odds > 5)
+        Some(if side == Side::TooNew { too_new } else { 100 - too_new }).filter(|odds| *odds > 5)
     }
 
     /// Whether it is a number, and neither a known architecture nor one that a later toolkit might add.
     pub fn is_no_architecture(&self) -> bool {
         let is_spelt = ["sm_", "compute_", "lto_"].iter().any(|start| self.word.starts_with(start));
-        let may_exist = self.arch.is_some_and(|arch| is_spelt && (exists(&arch) || arch.capability.major >= 10));
+        let may_exist = self.arch.is_some_and(|arch| is_spelt && (exists(arch) || arch.capability.major >= 10));
         self.word.contains(|c: char| c.is_ascii_digit()) && !may_exist
     }
 
     /// What the call asked for, less what lies on the refused side.
-    pub fn remainder(&self, side: &Side) -> Vec<Arch> {
+    pub fn remainder(&self, side: Side) -> Vec<Arch> {
         let support = self.toolkit.and_then(Toolkit::support);
         let stays = |own: &Arch| match support {
-            Some(support) => support.architectures.contains(own),
-            None if *side == Side::TooNew => Some(*own) < self.arch,
+            Some(support) => support.knows(*own),
+            None if side == Side::TooNew => Some(*own) < self.arch,
             None => Some(*own) > self.arch,
         };
         self.asked.iter().copied().filter(stays).collect()
@@ -104,23 +105,27 @@ pub fn described(arch: Arch) -> String {
     examples.map_or_else(|| format!("sm_{arch}"), |examples| format!("sm_{arch} ({examples})"))
 }
 
-/// In a check of the machine: the toolkit in use, a GPU that it cannot build for, and on which side of its list that lies.
-pub fn untargeted(facts: &Facts) -> Option<(&Toolkit, &Gpu, Arch, Side)> {
+/// A GPU that the toolkit in use cannot build for.
+pub struct Untargeted<'a> {
+    pub toolkit: &'a Toolkit,
+    pub gpu: &'a Gpu,
+    pub arch: Arch,
+    pub side: Side,
+}
+
+/// Only in a check of the machine.
+pub fn untargeted(facts: &Facts) -> Option<Untargeted<'_>> {
     let toolkit = super::machine::checked_toolkit(facts)?;
     let known = &toolkit.support()?.architectures;
     let oldest = known.first()?;
     facts.usable_gpus().find_map(|gpu| {
         let arch = Arch::from(gpu.capability?);
-        (!known.contains(&arch)).then_some((
-            toolkit,
-            gpu,
-            arch,
-            if arch < *oldest { Side::Dropped } else { Side::TooNew },
-        ))
+        let side = if arch < *oldest { Side::Dropped } else { Side::TooNew };
+        (!known.contains(&arch)).then_some(Untargeted { toolkit, gpu, arch, side })
     })
 }
 
 /// Whether any toolkit has had it.
-pub fn exists(arch: &Arch) -> bool {
-    knowledge::toolkits().iter().any(|(_, support)| support.architectures.contains(arch))
+pub fn exists(arch: Arch) -> bool {
+    knowledge::toolkits_for(arch).next().is_some()
 }

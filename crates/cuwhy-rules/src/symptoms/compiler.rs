@@ -1,6 +1,6 @@
 //! Errors in source, from nvcc's front end, gcc, clang and cl.
 
-use cuwhy_model::{AnyPath, Facts, Hit, Level, Message, phrases};
+use cuwhy_model::{AnyPath, Facts, Family, Hit, HostCompiler, Level, Message, phrases};
 
 use super::{Named, named};
 
@@ -53,7 +53,7 @@ pub fn undefined_names(facts: &Facts) -> impl Iterator<Item = Named<'_>> {
     named(facts, phrases).filter_map(|found| {
         let last = found.name.trim_end_matches(':').rsplit(':').next()?;
         let name = last.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
-        let is_name = !name.is_empty() && !["named", "declared"].contains(&name) && !name.starts_with("named");
+        let is_name = !name.is_empty() && name != "declared" && !name.starts_with("named");
         is_name.then_some(Named { name, hit: found.hit })
     })
 }
@@ -143,4 +143,9 @@ pub fn in_toolkit(error: &Hit) -> bool {
 pub fn by_front_end(error: &Hit) -> bool {
     error.mentions(&["): error:", "): error :", "): error #", "): catastrophic error", "\", line "])
         && error.message.place.is_some()
+}
+
+/// The compiler's family; of an unknown one, the system's usual.
+pub fn family(facts: &Facts, compiler: Option<&HostCompiler>) -> Family {
+    compiler.map_or(if facts.on_windows() { Family::Msvc } else { Family::Gcc }, |own| own.family)
 }

@@ -7,13 +7,30 @@ use super::programs::STAGES;
 /// How cudafe++ dies on Windows when it tries to report an error in a header.
 pub const ACCESS_VIOLATION: Death = Death::Status(0xC000_0005);
 pub const FAST_FAIL: Death = Death::Status(0xC000_0409);
-/// The check for a crash of cudafe++: with `-ptx`, cicc reads the source first, and prints the error.
-pub const UNCOVER: &str = "compile the file again with `-ptx`, which prints the error that cudafe++ dies on";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Death {
     Signal(u32),
     Status(u32),
+}
+
+impl Death {
+    /// The program started, and then went wrong by itself.
+    pub fn is_fault(self) -> bool {
+        // SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV; a stack overflow, a damaged heap and a breakpoint.
+        matches!(
+            self,
+            Self::Signal(4 | 6 | 7 | 8 | 11)
+                | ACCESS_VIOLATION
+                | FAST_FAIL
+                | Self::Status(0xC000_00FD | 0xC000_0374 | 0x8000_0003)
+        )
+    }
+
+    /// A DLL is missing, is for another processor, or lacks a function.
+    pub fn is_of_loader(self) -> bool {
+        matches!(self, Self::Status(0xC000_0135 | 0xC000_007B | 0xC000_0139))
+    }
 }
 
 pub struct Crash<'a> {
@@ -22,24 +39,23 @@ pub struct Crash<'a> {
     pub death: Death,
 }
 
-pub fn first(facts: &Facts, wanted: impl Fn(&Crash) -> bool) -> Option<Crash<'_>> {
+pub fn first<'a>(facts: &'a Facts, wanted: impl Fn(&Crash) -> bool) -> Option<Crash<'a>> {
     let hits = facts.all_said(phrases!["died with status 0x{w}", "died due to signal {n}"]);
-    let told = hits.filter_map(|hit| {
+    let crash = |hit: Hit<'a>| {
         let death = match hit.phrase.contains("signal") {
             true => Death::Signal(hit.parse(0)?),
             false => Death::Status(u32::from_str_radix(hit.get(0), 16).ok()?),
         };
-        Some(Crash {
-            stage: STAGES.into_iter().find(|stage| hit.mentions(&[stage])).unwrap_or("a stage of nvcc"),
-            death,
-            hit,
-        })
-    });
-    // MSBuild keeps only the status's last byte, and takes 5 for "access denied".
-    let hidden =
-        facts.all_said(phrases!["MSB3722"]).map(|hit| Crash { hit, stage: "cudafe++", death: ACCESS_VIOLATION });
-    let told: Vec<Crash> = told.collect();
-    if told.is_empty() { hidden.into_iter().find(wanted) } else { told.into_iter().find(wanted) }
+        let stage = STAGES.into_iter().find(|stage| hit.mentions(&[stage])).unwrap_or("a stage of nvcc");
+        Some(Crash { hit, stage, death })
+    };
+    let mut crashes: Vec<Crash> = hits.filter_map(crash).collect();
+    if crashes.is_empty() {
+        // MSBuild keeps only the status's last byte, and takes 5 for "access denied".
+        let hidden = facts.said(phrases!["MSB3722"]);
+        crashes.extend(hidden.map(|hit| Crash { hit, stage: "cudafe++", death: ACCESS_VIOLATION }));
+    }
+    crashes.into_iter().find(wanted)
 }
 
 /// The crash of the front end that hides an error in a header.

@@ -142,7 +142,7 @@ pub fn maskless(facts: &Facts) -> Option<super::Named<'_>> {
 
 fn by_shuffle(facts: &Facts) -> Option<Lack<'_>> {
     let found = maskless(facts)?;
-    let version = facts.toolkit_of(found.hit.message).and_then(|toolkit| toolkit.version);
+    let version = facts.cuda_of(found.hit.message);
     version.is_none_or(|version| version.major < 9).then(|| Lack {
         what: found.name.to_owned(),
         least: arch(30),

@@ -52,7 +52,7 @@ pub fn is_of_driver(name: &str) -> bool {
 
 /// One of NVIDIA's libraries, apart from the driver's.
 pub fn is_of_cuda(name: &str) -> bool {
-    knowledge::part_of(name).is_some() || name.starts_with("libnvinfer") || name.starts_with("nvinfer")
+    knowledge::part_of(name).is_some()
 }
 
 pub struct Undefined<'a> {

@@ -29,6 +29,11 @@ pub fn named<'a>(facts: &'a Facts, phrases: &Phrases) -> impl Iterator<Item = Na
     facts.all_failed_with(phrases).map(|hit| Named { name: hit.get(0), hit }).filter(|named| !named.name.is_empty())
 }
 
+/// Of signs that are listed from the most telling down, each with its odds, the first that was seen.
+pub fn best_sign<'a>(signs: impl IntoIterator<Item = (Option<Hit<'a>>, u8)>) -> Option<(Hit<'a>, u8)> {
+    signs.into_iter().find_map(|(hit, odds)| Some((hit?, odds)))
+}
+
 /// Whether anything in the log calls itself an error.
 pub fn something_failed(facts: &Facts) -> bool {
     facts.transcript.messages().iter().any(|message| message.level == Level::Error)

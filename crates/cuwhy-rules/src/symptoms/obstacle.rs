@@ -1,5 +1,9 @@
 //! What keeps CUDA from starting on a machine that was looked at. A log leaves several causes open; here there is one.
 
+use cuwhy_model::knowledge::status::{
+    COMPAT_NOT_SUPPORTED_ON_DEVICE, DEVICES_UNAVAILABLE, ECC_UNCORRECTABLE, INITIALIZATION_ERROR, INVALID_DEVICE,
+    NO_DEVICE, OPERATING_SYSTEM, STUB_LIBRARY, SYSTEM_DRIVER_MISMATCH, SYSTEM_NOT_READY, UNKNOWN,
+};
 use cuwhy_model::{AnyPath, DriverState, Evidence, Facts, Finding, Hit, Origin, Severity};
 
 use super::startup;
@@ -36,38 +40,41 @@ fn find(facts: &Facts) -> Option<(Obstacle, &DriverState)> {
     let is_reachable = is_listed || (state.has_devices == Some(true) && !facts.in_wsl());
     let has_driver = is_reachable || (state.module_loaded == Some(true) && !facts.in_container());
     let library = state.loaded_file().filter(|_| !state.loads_stub());
-    let finds_none = library.is_none() || state.failed_with(100);
-    let hides_all =
-        facts.variable("CUDA_VISIBLE_DEVICES").is_some_and(|mask| ["", "-1", "NoDevFiles"].contains(&mask.value));
+    let finds_none = library.is_none() || state.failed_with(NO_DEVICE);
+
     let wsl = AnyPath::new(WSL_FOLDER);
     let has_wsl_library = other_library(state).is_some_and(|file| file.is_within(&wsl));
-    Some((
-        match () {
-            () if state.loads_stub() && (other_library(state).is_some() || has_driver) => Obstacle::Stub,
-            () if library.is_some() && has_wsl_library => Obstacle::LinuxDriverInWsl,
-            () if library.is_some() && !state.is_loaded => Obstacle::Unloadable,
-            () if library.is_none() && state.unlisted.is_some() => Obstacle::Unlisted,
-            () if state.starts_unmasked || (state.failed_with(100) && hides_all && is_listed) => Obstacle::Hidden,
-            () if finds_none
-                && facts.gpus.is_empty()
-                && !has_driver
-                && (state.cards.is_some() || !facts.in_container()) =>
-            {
-                Obstacle::NoHardware
-            }
-            () if facts.in_container() && (library.is_none() || (finds_none && !is_reachable)) => {
-                Obstacle::NotInContainer
-            }
-            () if library.is_none() || (finds_none && !has_driver && state.module_loaded == Some(false)) => {
-                Obstacle::NoDriver
-            }
-            () if versions_differ(facts, state) => Obstacle::Mismatch,
-            () if !state.denied.is_empty() => Obstacle::Denied,
-            () if failure.code.is_some_and(|code| [46, 214, 802, 803, 804, 999].contains(&code)) => Obstacle::Told,
-            () => Obstacle::Dead,
-        },
-        state,
-    ))
+    let is_hidden =
+        state.starts_unmasked || (state.failed_with(NO_DEVICE) && startup::mask_hides_all(facts) && is_listed);
+    // A container may be unable to see the PCI bus.
+    let has_no_card = facts.gpus.is_empty() && (state.cards.is_some() || !facts.in_container());
+    let is_told = failure.code.is_some_and(|code| {
+        [
+            DEVICES_UNAVAILABLE,
+            ECC_UNCORRECTABLE,
+            SYSTEM_NOT_READY,
+            SYSTEM_DRIVER_MISMATCH,
+            COMPAT_NOT_SUPPORTED_ON_DEVICE,
+            UNKNOWN,
+        ]
+        .contains(&code)
+    });
+    // The first that holds is the one to mend first.
+    let obstacles = [
+        (Obstacle::Stub, state.loads_stub() && (other_library(state).is_some() || has_driver)),
+        (Obstacle::LinuxDriverInWsl, library.is_some() && has_wsl_library),
+        (Obstacle::Unloadable, library.is_some() && !state.is_loaded),
+        (Obstacle::Unlisted, library.is_none() && state.unlisted.is_some()),
+        (Obstacle::Hidden, is_hidden),
+        (Obstacle::NoHardware, finds_none && !has_driver && has_no_card),
+        (Obstacle::NotInContainer, facts.in_container() && (library.is_none() || (finds_none && !is_reachable))),
+        (Obstacle::NoDriver, library.is_none() || (finds_none && !has_driver && state.module_loaded == Some(false))),
+        (Obstacle::Mismatch, versions_differ(facts, state)),
+        (Obstacle::Denied, !state.denied.is_empty()),
+        (Obstacle::Told, is_told),
+    ];
+    let obstacle = obstacles.into_iter().find_map(|(obstacle, holds)| holds.then_some(obstacle));
+    Some((obstacle.unwrap_or(Obstacle::Dead), state))
 }
 
 /// A real driver library other than the one that loads.
@@ -85,7 +92,18 @@ fn versions_differ(facts: &Facts, state: &DriverState) -> bool {
 }
 
 fn symptom(facts: &Facts) -> Option<Hit<'_>> {
-    let coded = || facts.status(&[3, 34, 101, 304, 802, 803, 804, 999]);
+    let coded = || {
+        facts.status(&[
+            INITIALIZATION_ERROR,
+            STUB_LIBRARY,
+            INVALID_DEVICE,
+            OPERATING_SYSTEM,
+            SYSTEM_NOT_READY,
+            SYSTEM_DRIVER_MISMATCH,
+            COMPAT_NOT_SUPPORTED_ON_DEVICE,
+            UNKNOWN,
+        ])
+    };
     startup::no_device(facts)
         .or_else(|| startup::no_driver(facts))
         .or_else(|| startup::insufficient(facts))

@@ -1,5 +1,6 @@
 //! The ways in which CUDA fails to start. Each has several causes, which only the machine can tell apart.
 
+use cuwhy_model::knowledge::status::{INSUFFICIENT_DRIVER, NO_DEVICE};
 use cuwhy_model::{Facts, Hit, phrases};
 
 use super::{loader, programs};
@@ -9,7 +10,7 @@ pub const SMI: &str = "run `nvidia-smi` in the same place as the program";
 
 /// The driver answers, and has no GPU to offer.
 pub fn no_device(facts: &Facts) -> Option<Hit<'_>> {
-    facts.status(&[100]).or_else(|| {
+    facts.status(&[NO_DEVICE]).or_else(|| {
         facts
             .failed_with(phrases![
                 "No CUDA GPUs are available",
@@ -47,7 +48,7 @@ pub fn no_driver(facts: &Facts) -> Option<Hit<'_>> {
 
 /// Error 35, which the runtime also gives when it finds no driver at all.
 pub fn insufficient(facts: &Facts) -> Option<Hit<'_>> {
-    facts.status(&[35])
+    facts.status(&[INSUFFICIENT_DRIVER])
 }
 
 /// A framework says that CUDA is unavailable, and not why.
@@ -86,4 +87,30 @@ pub fn is_at_start(hit: &Hit) -> bool {
             "driver init",
         ],
     )
+}
+
+/// The first line with one of these errors, if it came from the call that starts CUDA.
+pub fn at_start<'a>(facts: &'a Facts, codes: &[u32]) -> Option<Hit<'a>> {
+    facts.status(codes).filter(is_at_start)
+}
+
+/// The same, if it came from any later call.
+pub fn after_start<'a>(facts: &'a Facts, codes: &[u32]) -> Option<Hit<'a>> {
+    facts.status(codes).filter(|hit| !is_at_start(hit))
+}
+
+/// The driver or its installer finds no card to drive.
+pub fn no_card(facts: &Facts) -> Option<Hit<'_>> {
+    facts.said(phrases![
+        "No NVIDIA GPU found",
+        "do not appear to have an NVIDIA GPU",
+        "No NVIDIA graphics adapter found",
+        "could not insert 'nvidia': No such device",
+        "could not find compatible graphics hardware"
+    ])
+}
+
+/// Whether CUDA_VISIBLE_DEVICES has a value that names no GPU on any machine. Slurm sets `NoDevFiles`.
+pub fn mask_hides_all(facts: &Facts) -> bool {
+    facts.variable("CUDA_VISIBLE_DEVICES").is_some_and(|mask| ["", "-1", "NoDevFiles", "none"].contains(&mask.value))
 }

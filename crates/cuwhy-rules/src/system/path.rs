@@ -24,6 +24,8 @@ rule! {
     paraphrases: &[&["spaces|non-ascii|non ascii|too long", "path|folder|directory"]],
 }
 
+const ONLY_ENGLISH: &str = "does it build in a folder, and with a TEMP, that has only English letters?";
+
 fn fixes(facts: &Facts) -> [Fix; 2] {
     let temporary = Fix::new("Use a short, plain temporary folder (create it first)");
     let temporary = match facts.system.os == Some(cuwhy_model::Os::Linux) {
@@ -64,14 +66,13 @@ fn has_odd_path(hit: &Hit) -> bool {
     let is_odd = |part: &str| {
         part.contains("??") || part.chars().any(|c| !c.is_ascii() && (c.is_alphabetic() || c == '\u{fffd}'))
     };
-    let is_path = |word: &&str| word.matches(['/', '\\']).count() > 1;
-    hit.message.text.split([' ', '"', '\'']).filter(is_path).any(|path| {
-        path.split(['/', '\\'])
-            .skip(1)
-            .collect::<Vec<_>>()
-            .split_last()
-            .is_some_and(|(_, folders)| folders.iter().any(|part| is_odd(part)))
-    })
+    // Only the folders count: a translated message may touch either end of the path.
+    let has_odd_folder = |word: &str| {
+        word.rsplit_once(['/', '\\'])
+            .and_then(|(path, _)| path.split_once(['/', '\\']))
+            .is_some_and(|(_, folders)| is_odd(folders))
+    };
+    hit.message.text.split([' ', '"', '\'']).any(has_odd_folder)
 }
 
 fn odd_letters(facts: &Facts) -> Option<Finding> {
@@ -90,11 +91,7 @@ fn odd_letters(facts: &Facts) -> Option<Finding> {
     let odds = if unopened.is_some() { 85 } else { 50 };
     let finding =
         Finding::certain("nvcc cannot handle the non-ASCII letters in a path").explains(unopened.or_else(crashed)?);
-    Some(
-        finding
-            .fixes(fixes(facts))
-            .doubt(odds, "does it build in a folder, and with a TEMP, that has only English letters?"),
-    )
+    Some(finding.fixes(fixes(facts)).doubt(odds, ONLY_ENGLISH))
 }
 
 fn split_at_comma(facts: &Facts) -> Option<Finding> {
@@ -135,15 +132,25 @@ fn split_at_space(facts: &Facts) -> Option<Finding> {
     Some(finding.fix(r"Quote the path, or write it in its short form, C:\PROGRA~1"))
 }
 
-/// nvcc puts paths into shell commands, and reads them in the system's code page on Windows.
-fn trouble_in(facts: &Facts, path: &AnyPath) -> Option<(String, bool)> {
-    let special = if facts.on_windows() { "%" } else { "$`\"" };
-    let cut = path
-        .as_str()
-        .chars()
-        .find(|c| special.contains(*c) || *c == ',')
-        .map(|c| (format!("the character {c}"), c != ','));
-    cut.or_else(|| (facts.on_windows() && !path.as_str().is_ascii()).then(|| ("non-ASCII letters".to_owned(), false)))
+/// Something in a path that nvcc may stumble over.
+struct Trouble {
+    what: String,
+    always_breaks: bool,
+}
+
+impl Trouble {
+    fn at_times(what: &str) -> Self {
+        Self { what: what.to_owned(), always_breaks: false }
+    }
+
+    /// nvcc puts paths into shell commands, and reads them in the system's code page on Windows.
+    fn find(facts: &Facts, path: &AnyPath) -> Option<Self> {
+        let special = if facts.on_windows() { "%," } else { "$`\"," };
+        match path.as_str().chars().find(|c| special.contains(*c)) {
+            Some(c) => Some(Self { what: format!("the character {c}"), always_breaks: c != ',' }),
+            None => (facts.on_windows() && !path.as_str().is_ascii()).then(|| Self::at_times("non-ASCII letters")),
+        }
+    }
 }
 
 /// What only breaks some machines is a warning until the test build has failed, and nothing once it has passed.
@@ -159,8 +166,8 @@ fn weighed(facts: &Facts, finding: Finding, always_breaks: bool) -> Option<Findi
 fn odd_temporary_folder(facts: &Facts) -> Option<Finding> {
     let (folder, named, _) = machine::checked_toolkit(facts).and(machine::temporary(facts))?;
     // With a space in TEMP, nvcc.exe 13.0 exits with status 2 and prints nothing (seen under Wine).
-    let space = (facts.on_windows() && folder.path.value.as_str().contains(' ')).then(|| ("a space".to_owned(), false));
-    let (what, always_breaks) = trouble_in(facts, &folder.path.value).or(space)?;
+    let space = (facts.on_windows() && folder.path.value.as_str().contains(' ')).then(|| Trouble::at_times("a space"));
+    let Trouble { what, always_breaks } = Trouble::find(facts, &folder.path.value).or(space)?;
     let finding = Finding::certain(format!("nvcc cannot handle {what} in the temporary folder's path")).given([named]);
     let fix = switch::temporary_folder(facts).unwrap_or_else(|| fixes(facts)[0].clone());
     let is_refuted = facts.proof().is_some_and(|proof| proof.has_refuted(&fix.changes));
@@ -169,7 +176,7 @@ fn odd_temporary_folder(facts: &Facts) -> Option<Finding> {
 
 fn odd_toolkit_folder(facts: &Facts) -> Option<Finding> {
     let toolkit = machine::checked_toolkit(facts)?;
-    let (what, always_breaks) = trouble_in(facts, toolkit.root.as_ref()?)?;
+    let Trouble { what, always_breaks } = Trouble::find(facts, toolkit.root.as_ref()?)?;
     let finding =
         Finding::certain(format!("nvcc cannot handle {what} in its own path")).given(cite::toolkit(Some(toolkit)));
     weighed(facts, finding.fix("Move or install the toolkit into a folder with a plain name"), always_breaks)
@@ -182,9 +189,5 @@ fn in_the_ptx(facts: &Facts) -> Option<Finding> {
         .filter(|hit| hit.mentions(&["ptxas"]))?;
     let odds = if hit.phrase.contains("ASCII") || has_odd_path(&hit) { 70 } else { 35 };
     let finding = Finding::certain("non-ASCII letters in a path reach ptxas").explains(hit);
-    Some(
-        finding
-            .fixes(fixes(facts))
-            .doubt(odds, "does it build in a folder, and with a TEMP, that has only English letters?"),
-    )
+    Some(finding.fixes(fixes(facts)).doubt(odds, ONLY_ENGLISH))
 }

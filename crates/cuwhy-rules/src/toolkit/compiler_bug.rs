@@ -1,7 +1,7 @@
 use cuwhy_model::{Change, Facts, Finding, Fix, Hit, phrases};
 
-use crate::advice::{cite, switch};
-use crate::symptoms::crash::{self, Death};
+use crate::advice::{check, cite, switch};
+use crate::symptoms::crash;
 
 rule! {
     /// A stage of nvcc crashes on valid input, in a sound set-up.
@@ -40,15 +40,8 @@ fn finding(facts: &Facts, hit: Hit, stage: &str) -> Finding {
 }
 
 fn crashed(facts: &Facts) -> Option<Finding> {
-    let is_fault = |death| {
-        matches!(
-            death,
-            Death::Signal(4 | 6 | 7 | 8 | 11)
-                | Death::Status(0xC000_0005 | 0xC000_00FD | 0xC000_0409 | 0xC000_0374 | 0x8000_0003)
-        )
-    };
-    let crash = crash::first(facts, |crash| is_fault(crash.death))?;
-    let (odds, check) = if crash::of_front_end(facts).is_some() { (45, crash::UNCOVER) } else { (85, CHECK) };
+    let crash = crash::first(facts, |crash| crash.death.is_fault())?;
+    let (odds, check) = if crash::of_front_end(facts).is_some() { (45, check::UNCOVER) } else { (85, CHECK) };
     Some(finding(facts, crash.hit, crash.stage).doubt(odds, check).notes(crash::not_about_rights(facts)))
 }
 

@@ -2,10 +2,10 @@ use cuwhy_model::{
     AnyPath, Change, Cpu, Defect, Dependency, Evidence, Facts, Finding, Fix, Hit, Origin, Role, knowledge, phrases,
 };
 
-use crate::advice::{cite, install, switch};
+use crate::advice::{check, cite, install, switch};
 use crate::paraphrase;
 use crate::symptoms::crash::{self, Death};
-use crate::symptoms::{compiler, linker, machine, programs};
+use crate::symptoms::{api, compiler, linker, machine, programs};
 
 rule! {
     /// A program, library or header of the toolkit is absent.
@@ -59,8 +59,7 @@ fn no_stage(facts: &Facts) -> Option<Finding> {
 }
 
 fn no_dll(facts: &Facts) -> Option<Finding> {
-    let crash =
-        crash::first(facts, |crash| matches!(crash.death, Death::Status(0xC000_0135 | 0xC000_007B | 0xC000_0139)))?;
+    let crash = crash::first(facts, |crash| crash.death.is_of_loader())?;
     let Death::Status(status) = crash.death else { return None };
     let meaning = knowledge::windows_status(status).map_or("", |(_, meaning)| meaning);
     let finding = Finding::certain(format!("{} cannot start: {meaning}", crash.stage))
@@ -85,17 +84,13 @@ fn no_header(facts: &Facts) -> Option<Finding> {
     let by_nvcc = hit.mentions(&["<command-line>", ".cu:", ".cu(", ".cuh"])
         || compiler::in_toolkit(hit)
         || hit.near(6, &["nvcc", ".cu:", "torch/include"]);
-    let is_basic = ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h"].contains(&found.name);
-    let odds = match (is_of_this_version(found.name), is_basic && !by_nvcc) {
-        (false, _) if version.is_some() => return None,
-        (false, _) => 40,
-        (true, true) => 45,
-        (true, false) => 70,
+    let odds = match is_of_this_version(found.name) {
+        false if version.is_some() => return None,
+        _ if api::is_changing_header(found.name) => 48,
+        false => 40,
+        true if api::is_basic_header(found.name) && !by_nvcc => 45,
+        true => 70,
     };
-    // Thrust, CUB and libcu++ gain and lose headers with every release.
-    let is_deep = ["cub/", "thrust/", "cuda/"].iter().any(|start| found.name.starts_with(start))
-        && found.name.matches('/').count() > 1;
-    let odds = if is_deep { 48 } else { odds };
     let is_firm = by_nvcc && odds == 70 && knowledge::part_of(found.name).is_some_and(|part| part.in_toolkit);
     let check = format!("is {} in the include folder of the toolkit that the build uses?", found.name);
     Some(finding(facts, found.hit, found.name).doubt_unless(is_firm, odds, check))
@@ -110,8 +105,7 @@ fn no_static_runtime(facts: &Facts) -> Option<Finding> {
     if facts.toolkit().is_some_and(|toolkit| toolkit.has_sound(&file)) {
         return None;
     }
-    let check = "is the file in the toolkit's lib64 or lib folder?";
-    Some(finding(facts, found.hit, &file).doubt(if by_nvcc { 85 } else { 55 }, check))
+    Some(finding(facts, found.hit, &file).doubt(if by_nvcc { 85 } else { 55 }, check::STATIC_RUNTIME_THERE))
 }
 
 /// Frameworks that compile kernels while they run.
@@ -156,12 +150,9 @@ fn no_device_library(facts: &Facts) -> Option<Finding> {
         ("link.stub", phrases!["link.stub: No such file", "Could not open input file {}link.stub"]),
     ];
     let (file, hit) = kinds.into_iter().find_map(|(file, phrases)| {
-        Some((
-            file,
-            facts
-                .failed_with(phrases)
-                .or_else(|| facts.said(phrases).filter(|hit| hit.mentions(&["libdevice not found"])))?,
-        ))
+        // XLA reports this one as a warning, and then fails.
+        let warned = || facts.said(phrases).filter(|hit| hit.mentions(&["libdevice not found"]));
+        Some((file, facts.failed_with(phrases).or_else(warned)?))
     })?;
     let xla = hit
         .near(8, &["xla", "tensorflow", "jax"])
@@ -204,8 +195,8 @@ fn bad_files(facts: &Facts) -> Option<Finding> {
         _ => format!("{} of {toolkit} is broken", first.name),
     };
     let mut finding = Finding::certain(title).severity(machine::error_if(first.essential)).given(cited);
-    finding = finding
-        .notes(bad.len().checked_sub(SHOWN + 1).map(|more| format!("{} more files are missing or broken.", more + 1)));
+    finding =
+        finding.notes((bad.len() > SHOWN).then(|| format!("{} more files are missing or broken.", bad.len() - SHOWN)));
     match defect {
         Defect::LinkedOut(real) => {
             return Some(finding.fix(Fix::new("Put nvcc's own folder on PATH").change(Change::Nvcc(real.clone()))));

@@ -3,7 +3,7 @@ use cuwhy_model::{AnyPath, Change, CudaVersion, Fact, Facts, Finding, Fix, Hit, 
 
 use crate::advice::{install, remedy, switch};
 use crate::paraphrase;
-use crate::symptoms::{compiler, machine, programs, something_failed};
+use crate::symptoms::{api, compiler, machine, programs, something_failed};
 
 rule! {
     /// There is no CUDA toolkit, or none where the build looks.
@@ -45,23 +45,17 @@ fn nvcc_ran(facts: &Facts) -> Option<String> {
         .map(|_| "a missing toolkit (nvcc ran)".to_owned())
 }
 
-fn finding(facts: &Facts, hit: Hit, title: &str) -> Finding {
+/// `if_installed` says how to reach a toolkit that is there after all.
+fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> Finding {
     let mut fixes = switch::installed_toolkits(facts, |_, _| true);
     if fixes.is_empty() {
+        fixes.extend(if_installed);
         let wanted = facts.package("torch").and_then(|torch| torch.cuda);
-        let summary = wanted.map_or_else(
+        let name = wanted.map_or_else(
             || "the CUDA toolkit".to_owned(),
             |cuda| format!("CUDA {cuda}, which this PyTorch was built with"),
         );
-        if facts.on_windows() || hit.mentions(&["recognized"]) {
-            fixes.push(Fix::new(
-                "If the toolkit is installed, open a new prompt, and see that its bin folder is on PATH",
-            ));
-        } else if !facts.system.conda {
-            let then = remedy::instruction(facts, &Change::Nvcc(AnyPath::new("/usr/local/cuda/bin/nvcc")));
-            fixes.push(Fix::new(format!("If /usr/local/cuda/bin/nvcc exists, {then}")));
-        }
-        fixes.push(install::toolkit(facts, format!("Install {summary}"), wanted));
+        fixes.push(install::toolkit(facts, format!("Install {name}"), wanted));
     }
     let confusion = facts.driver.cuda.as_ref().map(
         |_| "The \"CUDA Version\" of nvidia-smi is the driver's limit; it does not mean that a toolkit is installed.",
@@ -70,13 +64,24 @@ fn finding(facts: &Facts, hit: Hit, title: &str) -> Finding {
     Finding::certain(title).explains(hit).fixes(fixes).notes(confusion).notes(image)
 }
 
+fn nvcc_not_found(facts: &Facts, hit: Hit, title: &str) -> Finding {
+    let if_installed = if facts.on_windows() || hit.mentions(&["recognized"]) {
+        Some(Fix::new("If the toolkit is installed, open a new prompt, and see that its bin folder is on PATH"))
+    } else {
+        let usual = AnyPath::new("/usr/local/cuda/bin/nvcc");
+        let then = remedy::instruction(facts, &Change::Nvcc(usual.clone()));
+        (!facts.system.conda).then(|| Fix::new(format!("If {usual} exists, {then}")))
+    };
+    finding(facts, hit, title, if_installed)
+}
+
 fn no_nvcc(facts: &Facts) -> Option<Finding> {
     let found = programs::missing(facts, |name| name == "nvcc")?;
     let title = match AnyPath::new(found.name).parent() {
         Some(_) => format!("the build looks for nvcc at {}, and there is none", found.name),
         None => "nvcc is not on PATH".to_owned(),
     };
-    Some(finding(facts, found.hit, &title))
+    Some(nvcc_not_found(facts, found.hit, &title))
 }
 
 fn not_located(facts: &Facts) -> Option<Finding> {
@@ -122,11 +127,11 @@ fn not_located(facts: &Facts) -> Option<Finding> {
     let is_fatal = |hit: &Hit| {
         hit.message.may_be_failure() && !hit.message.text.starts_with("--") && !crate::symptoms::goes_on(hit)
     };
-    let mut hits: Vec<Hit> = hits.filter(|hit| hit.message.level != Level::Quoted).collect();
-    hits.sort_by_key(|hit| (!is_fatal(hit), hit.phrase.ends_with("COMPILER not set")));
-    let hit = hits.into_iter().next().filter(|hit| is_fatal(hit) || something_failed(facts))?;
-    let is_firm = is_fatal(&hit) && !hit.phrase.ends_with("COMPILER not set");
-    Some(finding(facts, hit, "the build cannot find a CUDA toolkit").doubt_unless(is_firm, 55, CHECK))
+    let is_echo = |hit: &Hit| hit.phrase.ends_with("COMPILER not set");
+    let best = hits.filter(|hit| hit.message.level != Level::Quoted).min_by_key(|hit| (!is_fatal(hit), is_echo(hit)));
+    let hit = best.filter(|hit| is_fatal(hit) || something_failed(facts))?;
+    let is_firm = is_fatal(&hit) && !is_echo(&hit);
+    Some(nvcc_not_found(facts, hit, "the build cannot find a CUDA toolkit").doubt_unless(is_firm, 55, CHECK))
 }
 
 fn hinted(facts: &Facts) -> Option<Finding> {
@@ -137,19 +142,14 @@ fn hinted(facts: &Facts) -> Option<Finding> {
         "The CUDA Toolkit {}directory '' does not exist",
     ]);
     let hit = hit.filter(|hit| something_failed(facts) && !hit.mentions(&["unsuitable", "(found version"]))?;
-    Some(finding(facts, hit, "the build does not find a working nvcc").doubt(55, CHECK))
+    Some(nvcc_not_found(facts, hit, "the build does not find a working nvcc").doubt(55, CHECK))
 }
 
 fn no_headers(facts: &Facts) -> Option<Finding> {
-    let found = compiler::missing_headers(facts)
-        .find(|found| ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h"].contains(&found.name))?;
+    let found = compiler::missing_headers(facts).find(|found| api::is_basic_header(found.name))?;
     let title = format!("the compiler finds no toolkit, and so no {}", found.name);
     let path = "If the toolkit is installed, add its include folder with -I (in CMake, link CUDA::cudart)";
-    let mut finding = finding(facts, found.hit, &title).doubt(62, CHECK);
-    // PATH means nothing to the host compiler.
-    finding.fixes.retain(|fix| !fix.summary.starts_with("If "));
-    finding.fixes.insert(finding.fixes.len() - 1, path.into());
-    Some(finding)
+    Some(finding(facts, found.hit, &title, Some(path.into())).doubt(62, CHECK))
 }
 
 /// Whether the driver, if there is one, and every GPU take what this toolkit builds.

@@ -46,7 +46,7 @@ fn drop_foreign_folders(facts: &Facts, hit: &Hit) -> Option<Fix> {
         let mut headers = facts.transcript.lines().filter(compiler::in_toolkit);
         is_outside && headers.any(|line| AnyPath::new(compiler::file_of(&line)).is_within(&folder))
     };
-    let is_foreign = |option: &&cuwhy_model::NvccOption| match option.parts() {
+    let is_foreign = |option: &&NvccOption| match option.parts() {
         ("I" | "L" | "isystem", Some(folder)) => {
             let folder = AnyPath::new(folder);
             others.iter().any(|root| folder.is_within(root)) || holds_headers(&folder)
@@ -54,9 +54,8 @@ fn drop_foreign_folders(facts: &Facts, hit: &Hit) -> Option<Fix> {
         _ => false,
     };
     let foreign = facts.compile_of(hit.message)?.command.options.iter().filter(is_foreign);
-    let fix = foreign.fold(Fix::new("Leave out the other toolkit's folders"), |fix, option| {
-        fix.change(Change::RemoveOption(option.text()))
-    });
+    let fix = Fix::new("Leave out the other toolkit's folders")
+        .changes(foreign.map(|option| Change::RemoveOption(option.text())));
     (!fix.changes.is_empty()).then_some(fix)
 }
 

@@ -106,7 +106,7 @@ fn not_in_the_library(facts: &Facts) -> Option<Finding> {
 /// Before CUDA 9 these were undefined below sm_30. Since then they are undefined from sm_70 on.
 fn maskless(facts: &Facts) -> Option<Finding> {
     let found = crate::symptoms::feature::maskless(facts)?;
-    let version = facts.toolkit_of(found.hit.message).and_then(|toolkit| toolkit.version);
+    let version = facts.cuda_of(found.hit.message);
     let finding = Finding::certain(format!("the source uses {}, which sm_70 and newer do not have", found.name))
         .fix(format!("Write `{0}_sync(0xffffffff, ...)` for `{0}(...)`", found.name))
         .explains(found.hit);

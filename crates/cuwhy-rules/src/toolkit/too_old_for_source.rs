@@ -1,8 +1,8 @@
-use cuwhy_model::{Change, CudaVersion, Facts, Finding, Fix, Hit, Version, phrases};
+use cuwhy_model::{Change, CudaVersion, Facts, Finding, Fix, Hit, Version, knowledge, phrases};
 
 use crate::advice::{cite, install, switch};
 use crate::paraphrase;
-use crate::symptoms::{api, compiler, options};
+use crate::symptoms::{Named, api, compiler, feature, options};
 
 rule! {
     /// The source needs a header, type, function or option that only a newer toolkit has.
@@ -62,37 +62,27 @@ fn listed(facts: &Facts) -> Option<Finding> {
 }
 
 fn unlisted(facts: &Facts) -> Option<Finding> {
-    let is_of_cccl = |name: &str| {
-        ["cub/", "thrust/", "cuda/", "cooperative_groups/"].iter().any(|start| name.starts_with(start))
-            && name.matches('/').count() > 1
+    let is_intrinsic = |found: &Named| {
+        found.name.starts_with("__")
+            && !found.name.starts_with("__builtin")
+            && knowledge::api(found.name).is_none()
+            && found.hit.mentions(&["is undefined"])
+            && !found.hit.mentions(&["in device code"])
+            && !compiler::in_cxx_library(&found.hit)
     };
-    let intrinsic = || {
-        compiler::undefined_names(facts).find(|found| {
-            let is_new = found.name.starts_with("__")
-                && !found.name.starts_with("__builtin")
-                && found.hit.mentions(&["is undefined"]);
-            is_new
-                && crate::symptoms::feature::lacking(facts).is_none()
-                && cuwhy_model::knowledge::api(found.name).is_none()
-                && !found.hit.mentions(&["in device code"])
-                && !compiler::in_cxx_library(&found.hit)
-        })
-    };
+    let intrinsic =
+        || compiler::undefined_names(facts).find(is_intrinsic).filter(|_| feature::lacking(facts).is_none());
     let found = api::unlisted(facts)
         .or_else(intrinsic)
-        .or_else(|| compiler::missing_headers(facts).find(|found| is_of_cccl(found.name)))?;
-    let is_namespaced = found.hit.mentions(&["\"thrust\"", "'thrust'"]);
+        .or_else(|| compiler::missing_headers(facts).find(|found| api::is_changing_header(found.name)))?;
+    let odds = match () {
+        // Thrust's names are mostly unknown for want of an #include.
+        () if found.hit.mentions(&["\"thrust\"", "'thrust'"]) => 30,
+        () if found.name.starts_with("__") => 48,
+        () => 55,
+    };
     let check = format!("search the toolkit's include folder and NVIDIA's current manuals for {}", found.name);
-    Some(finding(facts, found.hit, found.name, None).doubt(
-        if is_namespaced {
-            30
-        } else if found.name.starts_with("__") {
-            48
-        } else {
-            55
-        },
-        check,
-    ))
+    Some(finding(facts, found.hit, found.name, None).doubt(odds, check))
 }
 
 fn demanded(facts: &Facts) -> Option<Finding> {

@@ -2,13 +2,17 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use cuwhy_rules::Rule;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::output::Output;
 use crate::render::{self, BOLD, CYAN, DIM, Page};
+
+const ID_WIDTH: usize = 29;
+/// By Jaro's measure, where 1 is the same text.
+const LEAST_LIKENESS: f64 = 0.75;
 
 /// Show the page about a cause, or list the causes
 #[derive(clap::Args)]
@@ -49,43 +53,43 @@ impl Args {
     }
 }
 
-/// Takes an id also as a report shows it: `error[host.too-new]:`.
 fn named(text: &str) -> Result<Vec<&'static Rule>> {
-    let id = text
-        .rsplit('[')
-        .next()
-        .unwrap_or(text)
-        .trim_end_matches([']', ':', '.'])
-        .to_ascii_lowercase()
-        .replace('_', "-");
-    let all = cuwhy_rules::rules();
-    let found: Vec<&Rule> =
-        all.iter().copied().filter(|rule| rule.id == id || rule.id.split('.').next() == Some(&id)).collect();
-    if !found.is_empty() {
-        return Ok(found);
+    // As a report shows it, an id is `error[host.too-new]:`.
+    let id = text.rsplit('[').next().unwrap_or(text).trim_end_matches([']', ':', '.']);
+    let id = id.to_ascii_lowercase().replace('_', "-");
+    let mut found = cuwhy_rules::rules();
+    found.retain(|rule| rule.id == id || group(rule) == id);
+    if found.is_empty() && !text.contains('.') {
+        found = causes_of_error(text);
     }
-    let by_error = cuwhy_rules::diagnose(&cuwhy_read::log::read("", format!("CUDA error: {text}").as_bytes()));
-    let by_error: Vec<&Rule> = by_error
-        .iter()
-        .filter(|finding| finding.is_error() && finding.cause != "unknown")
-        .filter_map(|finding| cuwhy_rules::rule(finding.cause))
-        .collect();
-    if !by_error.is_empty() && !text.contains('.') {
-        return Ok(by_error);
+    if found.is_empty() {
+        let hint = nearest(&id).map(|rule| format!(" Did you mean {}?", rule.id)).unwrap_or_default();
+        bail!("there is no cause `{text}`.{hint} `cuwhy cause` lists them");
     }
-    let likeness = |rule: &&Rule| strsim::jaro(rule.id, &id) + f64::from(u8::from(rule.id.contains(&id)));
-    let nearest = all
-        .into_iter()
-        .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
-        .filter(|rule| likeness(rule) > 0.75);
-    let hint = nearest.map(|rule| format!(" Did you mean {}?", rule.id)).unwrap_or_default();
-    Err(anyhow!("there is no cause `{text}`.{hint} `cuwhy cause` lists them"))
+    Ok(found)
+}
+
+fn group(rule: &Rule) -> &'static str {
+    rule.id.split_once('.').map_or(rule.id, |(group, _)| group)
+}
+
+/// What a log that held only this error's name or number would be told.
+fn causes_of_error(error: &str) -> Vec<&'static Rule> {
+    let findings = cuwhy_rules::diagnose(&cuwhy_read::log::read("", format!("CUDA error: {error}").as_bytes()));
+    let explained = findings.iter().filter(|finding| finding.is_error() && finding.cause != "unknown");
+    explained.filter_map(|finding| cuwhy_rules::rule(finding.cause)).collect()
+}
+
+fn nearest(id: &str) -> Option<&'static Rule> {
+    let likeness = |rule: &Rule| strsim::jaro(rule.id, id) + if rule.id.contains(id) { 1.0 } else { 0.0 };
+    let alike = cuwhy_rules::rules().into_iter().filter(|rule| likeness(rule) > LEAST_LIKENESS);
+    alike.max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
 }
 
 fn list(page: &mut Page, rules: &[&Rule]) {
-    for group in rules.chunk_by(|one, other| one.id.split('.').next() == other.id.split('.').next()) {
+    for group in rules.chunk_by(|one, other| group(one) == group(other)) {
         for rule in group {
-            page.hanging((BOLD, &format!("{:<29}", rule.id)), 29, (anstyle::Style::new(), rule.summary()));
+            page.hanging((BOLD, &format!("{:<ID_WIDTH$}", rule.id)), ID_WIDTH, (anstyle::Style::new(), rule.summary()));
         }
         page.gap();
     }

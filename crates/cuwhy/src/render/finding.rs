@@ -11,7 +11,7 @@ const SYMPTOMS_SHOWN: usize = 2;
 pub fn findings(page: &mut Page, findings: &[Finding]) {
     let mut in_rivals = false;
     for (index, finding) in findings.iter().enumerate() {
-        let is_rival = index > 0 && finding.is_error() && !finding.is_firm() && finding.subject.is_empty();
+        let is_rival = index > 0 && finding.is_guess();
         if is_rival && !in_rivals {
             page.gap();
             page.line(&[(BOLD, "Also possible"), (DIM, " (`cuwhy cause ID` has the fixes):")]);

@@ -12,6 +12,8 @@ use cuwhy_model::{AnyPath, Facts, Hit, Message};
 
 /// Of toolkits, and of host compilers. Each sighting is compared with all that are known.
 const MOST_TOOLS: usize = 64;
+/// A number beside the word CUDA that starts otherwise is something else, such as a driver's version or a year.
+const CUDA_MAJORS: std::ops::Range<u32> = 3..40;
 
 pub fn read(messages: Vec<Message>) -> Facts {
     let mut facts = Facts::default();

@@ -2,6 +2,8 @@
 
 use cuwhy_model::{CudaVersion, Facts, Message, Package, Version, phrases};
 
+use crate::python::cuda_tag;
+
 pub fn packages(facts: &Facts) -> Vec<Package> {
     let mut packages: Vec<Package> = Vec::new();
     if let Some(hit) = facts.said(phrases!["PyTorch version: {w}", "torch.__version__ = {w}", "torch version: {w}"]) {
@@ -34,11 +36,10 @@ fn listed(message: &Message) -> Option<Package> {
 }
 
 fn package(name: &str, version: &str, message: &Message) -> Option<Package> {
-    // `+cu118` is CUDA 11.8.
-    let tag = version.split_once("+cu").and_then(|(_, digits)| digits.parse::<u32>().ok());
+    let tag = version.split_once('+').and_then(|(_, local)| cuda_tag(local));
     Some(Package {
         version: Some(Version::leading(version).filter(|version| version.minor().is_some())?),
-        cuda: tag.map(|tag| CudaVersion::new(tag / 10, tag % 10)),
+        cuda: tag.and_then(|tag| Some(CudaVersion::new(tag.major(), tag.minor()?))),
         cpu_only: version.ends_with("+cpu"),
         ..Package::new(&name.to_ascii_lowercase().replace('_', "-"), &message.origin)
     })

@@ -27,7 +27,7 @@ pub fn driver(facts: &Facts) -> Driver {
 }
 
 fn driver_cuda(facts: &Facts) -> Option<Fact<DriverCuda>> {
-    let hits = facts.all_said(phrases![
+    let mut hits = facts.all_said(phrases![
         "Driver Version: {} CUDA Version: {n}",
         "too old (found version {n}",
         "CUDA Driver Version / Runtime Version {n}",
@@ -37,9 +37,9 @@ fn driver_cuda(facts: &Facts) -> Option<Fact<DriverCuda>> {
     ]);
     let read = |hit: Hit| {
         let cuda = CudaVersion::leading(hit.get(0)).or_else(|| hit.parse(0).map(CudaVersion::from_number))?;
-        (3..40).contains(&cuda.major).then(|| Fact::new(DriverCuda(cuda), &hit.message.origin))
+        super::CUDA_MAJORS.contains(&cuda.major).then(|| Fact::new(DriverCuda(cuda), &hit.message.origin))
     };
-    hits.filter_map(read).next()
+    hits.find_map(read)
 }
 
 pub fn gpus(facts: &Facts) -> Vec<Gpu> {

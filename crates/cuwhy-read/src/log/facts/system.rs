@@ -36,7 +36,7 @@ pub fn system(facts: &Facts) -> System {
         "sudo ",
         "GNU version"
     ]);
-    let os = [(windows > linux, Os::Windows), (linux > 0, Os::Linux)].into_iter().find(|(is, _)| *is).map(|(_, os)| os);
+    let os = if windows > linux { Some(Os::Windows) } else { (linux > 0).then_some(Os::Linux) };
     let distributions = [
         (Distribution::Debian, phrases!["Ubuntu", "Debian", "x86_64-linux-gnu", "dist-packages"]),
         (Distribution::RedHat, phrases!["Red Hat", "redhat-linux", "Fedora", "CentOS", "Rocky Linux"]),

@@ -102,5 +102,5 @@ fn version_in_path(root: &AnyPath) -> Option<CudaVersion> {
     let lower = root.as_str().to_ascii_lowercase();
     let (_, tail) = lower.rsplit_once("cuda")?;
     CudaVersion::leading(tail.trim_start_matches(['-', '_', '/', '\\', 'v']))
-        .filter(|version| (3..40).contains(&version.major))
+        .filter(|version| super::CUDA_MAJORS.contains(&version.major))
 }

@@ -4,10 +4,10 @@ use cuwhy_model::{
     Binary, CudaVersion, Evidence, Facts, Finding, Framework, Os, Severity, Version, are_variants, knowledge,
 };
 
-use crate::advice::{install, python};
+use crate::advice::{cite, install, python};
 use crate::symptoms::stuck::subject;
 
-/// Since CUDA 11, a driver runs every runtime of its major version: "CUDA Compatibility", Minor Version Compatibility.
+/// The least that a driver must support; see `DriverCuda::runs`.
 fn oldest_that_runs(runtime: Version) -> CudaVersion {
     CudaVersion::new(runtime.major(), runtime.minor().filter(|_| runtime.major() < 11).unwrap_or(0))
 }
@@ -15,15 +15,14 @@ fn oldest_that_runs(runtime: Version) -> CudaVersion {
 /// What the driver is, if it is too old for `runtime`.
 fn too_old(facts: &Facts, runtime: Version) -> Option<Evidence> {
     let needed = oldest_that_runs(runtime);
-    let version = facts.driver.version.as_ref();
-    let Some(cuda) = facts.driver_cuda() else {
-        let minimum = knowledge::minimum_driver(needed, facts.system.os.unwrap_or(Os::Linux))?;
-        return version
-            .filter(|own| own.value < minimum)
-            .map(|own| Evidence::new(format!("the driver is {}", own.value), &own.origin));
+    let is_too_old = match facts.driver_cuda() {
+        Some(cuda) => cuda.value.0 < needed,
+        None => {
+            facts.driver.version.as_ref()?.value
+                < knowledge::minimum_driver(needed, facts.system.os.unwrap_or(Os::Linux))?
+        }
     };
-    let name = version.map_or("the driver".to_owned(), |version| format!("driver {}", version.value));
-    (cuda.value.0 < needed).then(|| Evidence::new(format!("{name} supports CUDA up to {}", cuda.value), &cuda.origin))
+    cite::driver(facts).filter(|_| is_too_old)
 }
 
 pub(super) fn inspected(facts: &Facts) -> Vec<Finding> {
