@@ -33,6 +33,11 @@ impl Version {
         self.0[2]
     }
 
+    /// Without what follows the minor number.
+    pub fn release(self) -> Self {
+        Self([self.0[0], self.0[1], None, None])
+    }
+
     /// Whether this is `prefix` or one of its releases: 11.2.0 starts with 11 and with 11.2.
     pub fn starts_with(self, prefix: Self) -> bool {
         prefix.0.iter().zip(self.0).all(|(wanted, part)| wanted.is_none() || *wanted == part)
@@ -77,7 +82,11 @@ impl CudaVersion {
 
     /// The release at the start of `text`: `12.4.131` gives 12.4.
     pub fn leading(text: &str) -> Option<Self> {
-        let version = Version::leading(text)?;
+        Self::of(Version::leading(text)?)
+    }
+
+    /// `None` for a major version alone.
+    pub fn of(version: Version) -> Option<Self> {
         Some(Self::new(version.major(), version.minor()?))
     }
 }

@@ -76,7 +76,9 @@ impl Cover {
             Category::Data => Refusal::Foreign,
             Category::Io | Category::Syntax => Refusal::Damaged(error.to_string()),
         })?;
-        match cover.format.filter(|_| cover.cuwhy.is_some()).max(cover.format.and(cover.schema)) {
+        // Other commands' answers have a `schema` too, and other programs' files a `format`.
+        let is_ours = cover.cuwhy.is_some() || cover.schema.is_some();
+        match cover.format.filter(|_| is_ours).map(|format| format.max(cover.schema.unwrap_or(0))) {
             None | Some(0) => Err(Refusal::Foreign),
             Some(format) if format > FORMAT.into() => Err(Refusal::NewerFormat(format)),
             Some(_) if covers.next().is_some_and(|next| next.is_ok()) => Err(Refusal::Several),

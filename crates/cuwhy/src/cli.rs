@@ -26,6 +26,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    // On its `Args`, which `Cli` flattens, this would replace the examples above.
     #[command(
         after_help = "Examples:\n  cuwhy\n  cuwhy doctor --nvcc /usr/local/cuda-12.4\n  cuwhy doctor --quick --verbose"
     )]

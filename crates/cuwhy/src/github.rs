@@ -105,11 +105,7 @@ pub fn summarize(findings: &[Finding], page: &str) -> Result<()> {
 
 /// The page is an indented code block: nothing in it can end the block, or become a link or an image.
 fn summary(findings: &[Finding], page: &str, room: usize) -> String {
-    let headline = match findings.iter().find(|finding| finding.is_error()) {
-        Some(first) => format!("`{}`", first.cause),
-        None => "no error found".to_owned(),
-    };
-    let mut summary = format!("\n### cuwhy: {headline}\n\n");
+    let mut summary = format!("\n### cuwhy: {}\n\n", render::headline(findings));
     for line in page.lines() {
         if summary.len() + line.len() > room {
             return summary + "\nThe rest is in the step's log.\n";

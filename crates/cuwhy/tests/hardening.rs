@@ -115,7 +115,7 @@ fn poison(value: &mut Value, edit: &dyn Fn(&str) -> String) {
 fn a_snapshot_puts_no_control_code_or_workflow_command_in_an_answer() {
     let sandbox = Sandbox::new();
     let mut hostile = snapshot("linux");
-    poison(&mut hostile, &|text| format!("{text}\x1b[2J\u{9b}\u{202e}\x07\n::stop-commands::x\r##[error]"));
+    poison(&mut hostile, &|text| format!("{text}\x1b[2J\u{9b}\u{202e}\u{200f}\x07\n::stop-commands::x\r##[error]"));
     sandbox.write("s.json", hostile.to_string());
     sandbox.write("t.json", snapshot("healthy").to_string());
     for line in ["doctor -v --snapshot s.json", "report --snapshot s.json", "compare -v s.json t.json"] {
@@ -123,7 +123,10 @@ fn a_snapshot_puts_no_control_code_or_workflow_command_in_an_answer() {
             let outcome = cuwhy(&sandbox, line).args(["--format", format]).env("GITHUB_ACTIONS", "true").run();
             let text = outcome.text();
             assert!(outcome.code < Some(2), "{outcome:?}");
-            assert!(!text.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'), "{line}: {text:?}");
+            assert!(
+                !text.contains(|c: char| (c.is_control() && c != '\n') || "\u{202e}\u{200f}".contains(c)),
+                "{line}: {text:?}"
+            );
             assert!(
                 !text.contains("##[") && !text.lines().any(|line| line.trim().starts_with("::stop")),
                 "{line}: {text}"

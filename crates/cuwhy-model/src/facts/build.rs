@@ -70,6 +70,16 @@ impl Toolkit {
         self.parts.iter().any(|own| own.name == part && own.defect.is_none())
     }
 
+    /// "CUDA 12.4.131", as far as the number is known.
+    pub fn full_name(&self) -> String {
+        self.build.map_or_else(|| self.to_string(), |build| format!("CUDA {build}"))
+    }
+
+    /// The parts that come from another release than nvcc's, each with its own.
+    pub fn odd_parts(&self) -> impl Iterator<Item = (&ToolkitPart, CudaVersion)> {
+        self.parts.iter().filter_map(|part| Some((part, part.version.filter(|own| Some(*own) != self.version)?)))
+    }
+
     pub fn is_on_path(&self) -> bool {
         self.places.iter().any(|place| place.source == "PATH")
     }
@@ -122,8 +132,25 @@ pub struct HostCompiler {
 
 impl HostCompiler {
     pub fn new(family: Family, origin: &Origin) -> Self {
-        let (origin, version, path, defect) = (origin.clone(), None, None, None);
-        Self { origin, family, version, path, host: None, target: None, used: false, installed: false, defect }
+        Self {
+            origin: origin.clone(),
+            family,
+            version: None,
+            path: None,
+            host: None,
+            target: None,
+            used: false,
+            installed: false,
+            defect: None,
+        }
+    }
+
+    /// "MSVC 19.38 for x86". Only Visual Studio has one release for several targets.
+    pub fn full_name(&self) -> String {
+        match self.target {
+            Some(cpu) if self.family == Family::Msvc => format!("{self} for {}", cpu.name()),
+            _ => self.to_string(),
+        }
     }
 }
 

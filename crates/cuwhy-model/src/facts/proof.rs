@@ -134,9 +134,11 @@ impl Display for Failure {
         let Some(code) = self.code else { return write!(f, "{} {}", self.step, self.detail) };
         write!(f, "{} failed with CUDA error {code}", self.step)?;
         let Some(error) = knowledge::cuda_error(code) else { return Ok(()) };
-        let names = [error.driver_name, error.runtime_name];
-        let name = names[usize::from(self.step.starts_with("cuda"))].or(names[0]).or(names[1]);
-        name.into_iter().try_for_each(|name| write!(f, ", {name}"))?;
-        error.texts.first().into_iter().try_for_each(|text| write!(f, ": {text}"))
+        // The runtime's functions start with `cuda`, and the driver's only with `cu`.
+        let own_name = if self.step.starts_with("cuda") { error.runtime_name } else { error.driver_name };
+        if let Some(name) = own_name.or(error.driver_name).or(error.runtime_name) {
+            write!(f, ", {name}")?;
+        }
+        error.texts.first().map_or(Ok(()), |text| write!(f, ": {text}"))
     }
 }

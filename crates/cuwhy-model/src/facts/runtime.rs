@@ -31,6 +31,11 @@ impl Gpu {
     pub fn new(origin: &Origin) -> Self {
         Self { origin: origin.clone(), name: None, capability: None, ordinal: None, memory_mib: None }
     }
+
+    /// To the nearest.
+    pub fn memory_gib(&self) -> Option<u64> {
+        self.memory_mib.map(|mib| mib.saturating_add(512) / 1024)
+    }
 }
 
 impl Display for Gpu {

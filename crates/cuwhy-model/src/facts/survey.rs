@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyPath, Cpu, CudaVersion, Dependency, Fact, Failure, Origin, Proof, Version};
+use crate::{AnyPath, Cpu, CudaVersion, Dependency, Fact, Failure, HostCompiler, Origin, Proof, Version};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +19,10 @@ pub struct Survey {
     pub temporary: Option<TemporaryFolder>,
     /// The host compiler that nvcc looks for, and what tells it to. `Facts::compiler` is `None` if it is not there.
     pub compiler_wanted: Option<Fact<String>>,
+    /// What `CUDAHOSTCXX` names, if it is set.
+    pub cudahostcxx: Option<HostCompiler>,
+    /// `CUDACXX` is set, and names no program.
+    pub cudacxx_is_missing: bool,
     pub visual_studios: Vec<VisualStudioInstance>,
     /// Variables such as CUDA_HOME that name a folder without an nvcc.
     pub dead_ends: Vec<Fact<AnyPath>>,

@@ -57,19 +57,28 @@ impl Index {
     }
 
     pub fn find<'a>(&self, messages: &'a [Message], phrase: &str, most: usize) -> Vec<Found<'a>> {
+        if !self.may_hold(phrase) {
+            return Vec::new();
+        }
         let pieces = pieces(phrase);
         let search = Search { index: self, messages, most };
         match pieces.as_slice() {
-            _ if !pieces.iter().all(|piece| self.may_hold(piece)) => Vec::new(),
             [Piece::Literal(first), rest @ ..] => search.all(first, rest, false),
             [Piece::Word, Piece::Literal(first), rest @ ..] => search.all(first, rest, true),
             _ => Vec::new(),
         }
     }
 
-    fn may_hold(&self, piece: &Piece) -> bool {
-        let Piece::Literal(text) = piece else { return true };
-        text.windows(4).map(gram_slot).all(|(word, bit)| self.grams[word] & bit != 0)
+    /// Stops at the first gram that is absent, so most phrases are never parsed.
+    fn may_hold(&self, phrase: &str) -> bool {
+        let (mut gram, mut length) = ([0; 4], 0);
+        phrase.bytes().filter_map(fold).all(|byte| {
+            gram = [gram[1], gram[2], gram[3], byte];
+            // A gap's name is too short to make a gram.
+            length = if matches!(byte, b'{' | b'}') { 0 } else { length + 1 };
+            let (word, bit) = gram_slot(&gram);
+            length < gram.len() || self.grams[word] & bit != 0
+        })
     }
 }
 

@@ -40,16 +40,28 @@ pub struct Device {
     pub memory_bytes: Option<u64>,
 }
 
-/// Asks the driver for its GPUs and, with `launch`, runs a kernel on each. `cards` says how long that may take:
-/// without persistence mode, the driver spends seconds on waking each one.
-pub(crate) fn ask(machine: &dyn Machine, variables: &[(String, Option<String>)], launch: bool, cards: usize) -> Report {
-    let _step = progress::step(if launch { "launching a kernel through the driver" } else { "asking the driver" });
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    /// Start the driver, and describe its GPUs.
+    List,
+    /// Also run a kernel on each.
+    Launch,
+}
+
+/// `cards` says how long it may take: without persistence mode, the driver spends seconds on waking each one.
+pub(crate) fn ask(machine: &dyn Machine, task: Task, variables: &[(String, Option<String>)], cards: usize) -> Report {
+    let (label, seconds, option) = match task {
+        Task::List => ("asking the driver", 4, None),
+        Task::Launch => ("launching a kernel through the driver", 8, Some(LAUNCH)),
+    };
+    let _step = progress::step(label);
     let Some(own) = machine.own_program() else { return Report::default() };
-    let idle = Duration::from_secs(if launch { 8 } else { 4 } + cards as u64);
-    let job = Job::new(&own).args([COMMAND]).args(launch.then_some(LAUNCH)).envs(variables);
+    let idle = Duration::from_secs(seconds + cards as u64);
     // The driver would keep the compiled kernel in the user's home folder.
-    let outcome =
-        machine.run(&job.env("CUDA_CACHE_DISABLE", Some("1")).limit(idle).while_busy(idle * (2 + cards as u32 / 2)));
+    let job = Job::new(&own).args([COMMAND]).args(option).envs(variables).env("CUDA_CACHE_DISABLE", Some("1"));
+    // Where no driver is installed, Windows would go on to load an nvcuda.dll in the current folder.
+    let job = Job { folder: own.parent().filter(|_| machine.is_windows()), ..job };
+    let outcome = machine.run(&job.limit(idle).while_busy(idle * (2 + cards as u32 / 2)));
     let last = String::from_utf8_lossy(&outcome.stdout).lines().rev().find_map(|line| serde_json::from_str(line).ok());
     let mut report: Report = last.unwrap_or_else(|| Report { calling: Some(LOADING.to_owned()), ..Report::default() });
     if let Some(step) = report.calling.take() {
@@ -77,13 +89,14 @@ impl Report {
 /// The child's whole life. `arguments` are those after [`COMMAND`].
 pub fn serve(mut arguments: impl Iterator<Item = std::ffi::OsString>) {
     let mut report = Report::default();
-    if let Err(failure) = work(&mut report, arguments.any(|argument| argument == LAUNCH)) {
+    let task = if arguments.any(|argument| argument == LAUNCH) { Task::Launch } else { Task::List };
+    if let Err(failure) = work(&mut report, task) {
         report.note(failure);
     }
     report.announce(None);
 }
 
-fn work(report: &mut Report, launch: bool) -> Result<(), Failure> {
+fn work(report: &mut Report, task: Task) -> Result<(), Failure> {
     report.announce(Some(LOADING));
     let api = Api::load().map_err(|error| Failure::new(LOADING, format!("failed: {error}")))?;
     (report.library, report.can_launch) = (api.file(), api.can_launch());
@@ -99,7 +112,10 @@ fn work(report: &mut Report, launch: bool) -> Result<(), Failure> {
     if report.devices.is_empty() {
         return Err(Failure::returned("cuDeviceGetCount", api::NO_DEVICE));
     }
-    for (gpu, device) in (0..).zip(report.devices.clone()).filter(|_| launch && api.can_launch()) {
+    if task == Task::List || !report.can_launch {
+        return Ok(());
+    }
+    for (gpu, device) in (0..).zip(report.devices.clone()) {
         report.launches.push(Launch { gpu, failure: None });
         report.announce(Some("cuLaunchKernel"));
         if let Err(failure) = api.launch(gpu, &device) {

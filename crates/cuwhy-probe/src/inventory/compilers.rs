@@ -1,12 +1,14 @@
 //! Every host compiler, and the one that nvcc takes.
 
+use std::collections::HashSet;
+
 use cuwhy_model::{AnyPath, Cpu, Defect, Fact, Family, HostCompiler, Origin, Version, VisualStudioInstance};
 use cuwhy_read::toolkit::defined_number;
 
 use super::toolkit::Installation;
-use super::{Eye, each, places, program, visual_studio};
+use super::{View, each, places, program, visual_studio};
 use crate::experiment::{APPEND, PREPEND};
-use crate::{Job, lookup};
+use crate::lookup;
 
 const MOST_COMPILERS: usize = 32;
 
@@ -16,42 +18,75 @@ pub(super) struct Wanted {
     file: Option<AnyPath>,
 }
 
+/// What nvcc looks for when it is told nothing, or only a folder.
+fn usual_name(view: &View<'_>) -> &'static str {
+    if view.machine.is_windows() { "cl.exe" } else { "gcc" }
+}
+
+pub(super) fn wanted(view: &View<'_>, toolkit: Option<&Installation>) -> Wanted {
+    let (machine, usual, name) = (view.machine, usual_name(view), chosen_name(view, toolkit));
+    let place = view.call.locate(name.value.trim_matches('"'));
+    let file = if machine.is_dir(&place) && name.value != usual {
+        Some(place.join(usual))
+    } else if AnyPath::new(&name.value).parent().is_some() {
+        lookup::resolve(machine, place.as_str()).or(Some(place))
+    } else {
+        let own =
+            toolkit.iter().flat_map(|toolkit| &toolkit.profile.programs).filter_map(|folder| machine.canonical(folder));
+        own.chain(view.folders("PATH")).find_map(|folder| lookup::in_folder(machine, &folder, &name.value))
+    };
+    Wanted { name, file: file.filter(|file| places::is_there(machine, file)) }
+}
+
 /// The last `-ccbin` wins, then `NVCC_CCBIN`, then the profile, then the first gcc or cl.exe on nvcc's PATH.
-pub(super) fn wanted(eye: &Eye<'_>, toolkit: Option<&Installation>) -> Wanted {
-    let machine = eye.machine;
-    let usual = if machine.is_windows() { "cl.exe" } else { "gcc" };
-    let option = eye.call.opened(machine).command.values("ccbin").last().map(|name| {
-        let sets_it =
-            |variable: &&str| eye.variable(variable).is_some_and(|flags| flags.contains(name) && flags.contains("bin"));
-        (name.to_owned(), [APPEND, PREPEND].into_iter().find(sets_it).unwrap_or("-ccbin"))
-    });
+fn chosen_name(view: &View<'_>, toolkit: Option<&Installation>) -> Fact<String> {
+    let machine = view.machine;
+    let chosen = |name: &str, origin: &str| Fact::new(name.to_owned(), &Origin::new(origin));
+    if let Some(name) = view.call.opened(machine).command.values("ccbin").last() {
+        // Both `-ccbin` and `--compiler-bindir` hold "bin".
+        let sets_it = |variable: &&str| {
+            view.variable(variable).is_some_and(|flags| flags.contains(name) && flags.contains("bin"))
+        };
+        return chosen(name, [APPEND, PREPEND].into_iter().find(sets_it).unwrap_or("-ccbin"));
+    }
     // 12.4 ignores the variable and 12.8 reads it; an nvcc that does has its name inside.
     let reads_variable = |toolkit: &Installation| {
         let nvcc = machine.read(&places::program_file(machine, &toolkit.home, "nvcc"));
         nvcc.is_ok_and(|bytes| memchr::memmem::rfind(&bytes, b"NVCC_CCBIN").is_some())
     };
-    let variable = || eye.variable("NVCC_CCBIN").filter(|_| toolkit.is_none_or(reads_variable));
-    let (name, origin) = option
-        .or_else(|| Some((variable()?.to_owned(), "NVCC_CCBIN")))
-        .or_else(|| Some((toolkit?.profile.compiler.clone()?, "nvcc.profile")))
-        .unwrap_or((usual.to_owned(), "PATH"));
-    let place = eye.call.locate(name.trim_matches('"'));
-    let file = if machine.is_dir(&place) && name != usual {
-        Some(place.join(usual))
-    } else if AnyPath::new(&name).parent().is_some() {
-        lookup::resolve(machine, place.as_str()).or(Some(place))
-    } else {
-        let own =
-            toolkit.iter().flat_map(|toolkit| &toolkit.profile.programs).filter_map(|folder| machine.canonical(folder));
-        own.chain(eye.folders("PATH")).find_map(|folder| lookup::in_folder(machine, &folder, &name))
-    };
-    Wanted { name: Fact::new(name, &Origin::new(origin)), file: file.filter(|file| places::is_there(machine, file)) }
+    if let Some(name) = view.variable("NVCC_CCBIN").filter(|_| toolkit.is_none_or(reads_variable)) {
+        return chosen(name, "NVCC_CCBIN");
+    }
+    match toolkit.and_then(|toolkit| toolkit.profile.compiler.as_ref()) {
+        Some(name) => chosen(name, "nvcc.profile"),
+        None => chosen(usual_name(view), "PATH"),
+    }
+}
+
+/// What CMake would hand to `-ccbin`, which also takes a folder.
+pub(super) fn of_cmake(view: &View<'_>) -> Option<HostCompiler> {
+    const NAME: &str = "CUDAHOSTCXX";
+    let (written, origin) = (view.variable(NAME)?, Origin::new(NAME));
+    let in_folder = || lookup::in_folder(view.machine, &view.call.locate(written), usual_name(view));
+    Some(match view.program_in(NAME).or_else(in_folder) {
+        Some(file) => examine(view, &Fact::new(file, &origin), false),
+        None => {
+            let family = if view.machine.is_windows() { Family::Msvc } else { Family::Gcc };
+            let defect = program::file_defect(view, &view.call.locate(written)).or(Some(Defect::Missing));
+            HostCompiler { defect, ..HostCompiler::new(family, &origin) }
+        }
+    })
+}
+
+fn examine(view: &View<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
+    let identify = if view.machine.is_windows() { visual_studio::identify } else { identify };
+    HostCompiler { path: Some(file.value.clone()), used, installed: true, ..identify(view, file, used) }
 }
 
 /// The one that nvcc takes comes first.
-pub(super) fn all(eye: &Eye<'_>, wanted: &Wanted, studios: &[VisualStudioInstance]) -> Vec<HostCompiler> {
-    let machine = eye.machine;
-    let others = if machine.is_windows() { visual_studio::compilers(eye, studios) } else { unix_compilers(eye) };
+pub(super) fn all(view: &View<'_>, wanted: &Wanted, studios: &[VisualStudioInstance]) -> Vec<HostCompiler> {
+    let machine = view.machine;
+    let others = if machine.is_windows() { visual_studio::compilers(view, studios) } else { unix_compilers(view) };
     let first = wanted.file.iter().map(|file| Fact::new(file.clone(), &wanted.name.origin));
     let mut files: Vec<(Fact<AnyPath>, AnyPath)> = Vec::new();
     for file in first.chain(others) {
@@ -62,35 +97,26 @@ pub(super) fn all(eye: &Eye<'_>, wanted: &Wanted, studios: &[VisualStudioInstanc
         }
     }
     files.truncate(if machine.is_windows() { usize::MAX } else { MOST_COMPILERS });
-    let mut compilers = each(&files, |(file, _)| {
-        let used = wanted.file.as_ref() == Some(&file.value);
-        let compiler =
-            if machine.is_windows() { visual_studio::identify(eye, file, used) } else { identify(eye, file, used) };
-        HostCompiler { path: Some(file.value.clone()), used, installed: true, ..compiler }
-    });
+    let mut compilers = each(&files, |(file, _)| examine(view, file, wanted.file.as_ref() == Some(&file.value)));
     // gcc, g++ and c++ of one folder and version are one compiler.
-    let mut seen = Vec::new();
+    let mut seen = HashSet::new();
     compilers.retain(|compiler| {
         let folder = compiler.path.as_ref().and_then(AnyPath::parent).map(|folder| machine.resolved(&folder));
-        let identity = (compiler.family, compiler.version, compiler.target, folder, compiler.defect.is_some());
-        !seen.contains(&identity) && {
-            seen.push(identity);
-            true
-        }
+        seen.insert((compiler.family, compiler.version, compiler.target, folder, compiler.defect.is_some()))
     });
     compilers
 }
 
-fn unix_compilers(eye: &Eye<'_>) -> Vec<Fact<AnyPath>> {
-    let machine = eye.machine;
+fn unix_compilers(view: &View<'_>) -> Vec<Fact<AnyPath>> {
+    let machine = view.machine;
     let marked = |origin: &str, folders: Vec<AnyPath>| {
         let origin = Origin::new(origin);
         folders.into_iter().map(move |folder| Fact::new(folder, &origin))
     };
     let toolsets = places::named(machine, &AnyPath::new("/opt/rh"), "").into_iter().map(|set| set.join("root/usr/bin"));
-    let conda = eye.variable("CONDA_PREFIX").map(|prefix| AnyPath::new(prefix).join("bin"));
+    let conda = view.variable("CONDA_PREFIX").map(|prefix| AnyPath::new(prefix).join("bin"));
     // Under WSL, PATH ends in dozens of Windows folders, which are slow to list and hold no compiler for Linux.
-    let mut path = eye.folders("PATH");
+    let mut path = view.folders("PATH");
     path.retain(|folder| !folder.is_within(&AnyPath::new("/mnt/c")));
     let folders = marked("PATH", path)
         .chain(marked("CONDA_PREFIX", conda.into_iter().collect()))
@@ -100,7 +126,7 @@ fn unix_compilers(eye: &Eye<'_>) -> Vec<Fact<AnyPath>> {
         let files = names.filter_map(|name| lookup::in_folder(machine, &folder.value, &name));
         files.map(|file| Fact::new(file, &folder.origin)).collect::<Vec<_>>()
     };
-    let named = |name: &str| Some(Fact::new(lookup::resolve(machine, eye.variable(name)?)?, &Origin::new(name)));
+    let named = |name: &str| Some(Fact::new(lookup::resolve(machine, view.variable(name)?)?, &Origin::new(name)));
     folders.flat_map(in_folder).chain(["CUDAHOSTCXX", "CXX"].into_iter().filter_map(named)).collect()
 }
 
@@ -111,13 +137,9 @@ fn is_native_cxx(name: &str) -> bool {
 }
 
 /// By its macros, as nvcc and `host_config.h` know it. That also shows whether it can compile C++ at all.
-fn identify(eye: &Eye<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
-    let (machine, path) = (eye.machine, &file.value);
-    let ask = |arguments: &[&str]| {
-        machine.run(
-            &Job::new(path).args(arguments.iter().copied()).envs(&eye.call.command.variables).env("LC_ALL", Some("C")),
-        )
-    };
+fn identify(view: &View<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
+    let (machine, path) = (view.machine, &file.value);
+    let ask = |arguments: &[&str]| machine.run(&view.job(path, arguments).env("LC_ALL", Some("C")));
     let outcome = ask(&["-dM", "-E", "-x", "c++", "/dev/null"]);
     let macros = outcome.text();
     let number = |name: &str| defined_number(&macros, name);
@@ -140,7 +162,7 @@ fn identify(eye: &Eye<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
     };
     if outcome.succeeded() {
         // Told nothing else, nvcc compiles with gcc and links with g++.
-        let links = || lookup::find_in(machine, eye.variable("PATH").unwrap_or_default(), "g++").is_some();
+        let links = || lookup::find_in(machine, view.variable("PATH").unwrap_or_default(), "g++").is_some();
         let has_sibling = || path.parent().is_some_and(|folder| machine.is_file(&folder.join("g++")));
         let is_default = used && file.origin.source == "PATH";
         compiler.defect = (is_default && !has_sibling() && !links()).then(|| Defect::Lacks("g++".into()));
@@ -148,8 +170,7 @@ fn identify(eye: &Eye<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
         compiler.version = Version::leading(&ask(&["-dumpversion"]).text());
         compiler.defect = Some(Defect::Lacks("cc1plus".into()));
     } else {
-        compiler.defect =
-            program::file_defect(eye, path).or_else(|| Some(program::why_it_failed(eye, path, &[], &outcome)));
+        compiler.defect = Some(program::defect_of(view, path, &outcome));
     }
     compiler
 }

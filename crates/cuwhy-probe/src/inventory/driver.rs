@@ -6,7 +6,7 @@ use cuwhy_model::{
 };
 
 use super::{both, hardware};
-use crate::driver_child::{self, Report};
+use crate::driver_child::{self, Report, Task};
 use crate::loader::Loader;
 use crate::{Job, Machine, lookup};
 
@@ -24,22 +24,17 @@ const OUTLYING: [&str; 5] = [
 pub fn driver(machine: &dyn Machine, facts: &mut Facts) {
     let cards = hardware::cards(machine);
     let count = cards.as_ref().map_or(1, Vec::len);
-    let (smi, report) = both(|| nvidia_smi(machine), || driver_child::ask(machine, &[], false, count));
-    let mut state = DriverState { cards, ..hardware::kernel_state(machine) };
+    let (smi, report) = both(|| nvidia_smi(machine), || driver_child::ask(machine, Task::List, &[], count));
+    let Smi { gpus: listed, version: smi_version, trouble } = smi.unwrap_or_default();
+    let mut state = DriverState { cards, smi_trouble: trouble, ..hardware::kernel_state(machine) };
     describe_library(machine, &report, &mut state);
-    let (listed, smi_version) = smi.unwrap_or_else(|trouble| {
-        state.smi_trouble = trouble;
-        (Vec::new(), None)
-    });
-    let module_version = hardware::module_version(machine);
-    let version = library_version(machine, &state).or(smi_version).or_else(|| hardware::windows_version(machine));
-    let answered =
-        report.cuda.filter(|_| !state.loads_stub()).map(|number| DriverCuda(CudaVersion::from_number(number)));
-    let implied = || {
-        version.as_ref().and_then(|version| Some(Fact::new(knowledge::driver_cuda(version.value)?, &version.origin)))
+    let answered = report.cuda.filter(|_| !state.loads_stub()).map(CudaVersion::from_number);
+    facts.driver = Driver {
+        version: library_version(machine, &state).or(smi_version).or_else(|| hardware::windows_version(machine)),
+        module_version: hardware::module_version(machine),
+        cuda: answered.map(|cuda| Fact::new(DriverCuda(cuda), &Origin::new("cuDriverGetVersion"))),
     };
-    let cuda = answered.map(|cuda| Fact::new(cuda, &Origin::new("cuDriverGetVersion"))).or_else(implied);
-    facts.driver = Driver { version, module_version, cuda };
+    facts.driver.cuda = facts.driver_cuda();
     facts.gpus = match unmasked(machine, &report, count) {
         Some(all) => {
             state.starts_unmasked = true;
@@ -57,12 +52,18 @@ fn unmasked(machine: &dyn Machine, report: &Report, cards: usize) -> Option<Repo
     const MASK: &str = "CUDA_VISIBLE_DEVICES";
     // "No device" and, for a number that is listed twice, "invalid device".
     machine.variable(MASK).and(report.failure.as_ref()?.code).filter(|code| [100, 101].contains(code))?;
-    Some(driver_child::ask(machine, &[(MASK.to_owned(), None)], false, cards)).filter(|report| report.failure.is_none())
+    Some(driver_child::ask(machine, Task::List, &[(MASK.to_owned(), None)], cards))
+        .filter(|report| report.failure.is_none())
 }
 
 fn describe_library(machine: &dyn Machine, report: &Report, state: &mut DriverState) {
     let loader = Loader::new(machine);
     let mut library: Dependency = loader.find(if machine.is_windows() { "nvcuda.dll" } else { "libcuda.so.1" });
+    // The child does not look there.
+    if library.found.as_ref().is_some_and(|file| file.origin.source == "the current folder") {
+        library.found = (!library.hidden.is_empty()).then(|| library.hidden.remove(0));
+        library.damage = None;
+    }
     let predicted = library.path().map(|path| machine.resolved(path));
     if let Some(loaded) = report.library.as_ref().filter(|loaded| Some(machine.resolved(loaded)) != predicted) {
         let preloaded = machine.variable("LD_PRELOAD").is_some_and(|list| list.contains(loaded.file_name()));
@@ -71,20 +72,14 @@ fn describe_library(machine: &dyn Machine, report: &Report, state: &mut DriverSt
         library.damage = None;
     }
     let files = library.found.iter().chain(&library.hidden).map(|file| &file.value);
-    state.stubs = files.filter(|file| is_stub(machine, file)).cloned().collect();
+    state.stubs = files.clone().filter(|file| is_stub(machine, file)).cloned().collect();
     let says_stub = report.failure.as_ref().is_some_and(|failure| failure.code == Some(STUB_LIBRARY));
     state.stubs.extend(library.path().filter(|path| says_stub && !state.stubs.contains(path)).cloned());
     if !machine.is_windows() {
         state.unnumbered_stub = loader.find("libcuda.so").found.filter(|file| is_stub(machine, &file.value));
         let mut outlying = OUTLYING.into_iter().map(|folder| AnyPath::new(folder).join("libcuda.so.1"));
-        let is_searched = |file: &AnyPath| {
-            library
-                .found
-                .iter()
-                .chain(&library.hidden)
-                .any(|known| machine.resolved(&known.value) == machine.resolved(file))
-        };
-        state.unlisted = outlying.find(|file| machine.is_file(file) && !is_searched(file));
+        let searched: Vec<AnyPath> = files.map(|file| machine.resolved(file)).collect();
+        state.unlisted = outlying.find(|file| machine.is_file(file) && !searched.contains(&machine.resolved(file)));
     }
     state.library = Some(library);
 }
@@ -103,18 +98,23 @@ fn library_version(machine: &dyn Machine, state: &DriverState) -> Option<Fact<Dr
     Some(Fact::new(real.file_name().strip_prefix("libcuda.so.")?.parse().ok()?, &Origin::new(real.as_str())))
 }
 
-type Listing = (Vec<Gpu>, Option<Fact<DriverVersion>>);
+/// What nvidia-smi lists, or what it does in place of that.
+#[derive(Default)]
+struct Smi {
+    gpus: Vec<Gpu>,
+    version: Option<Fact<DriverVersion>>,
+    trouble: Option<String>,
+}
 
-/// The error is `None` if there is no nvidia-smi.
-fn nvidia_smi(machine: &dyn Machine) -> Result<Listing, Option<String>> {
+fn nvidia_smi(machine: &dyn Machine) -> Option<Smi> {
     let off_path = || lookup::find_in(machine, "/usr/lib/wsl/lib:/usr/local/nvidia/bin", "nvidia-smi");
-    let program = lookup::find(machine, "nvidia-smi").or_else(off_path).ok_or(None)?;
+    let program = lookup::find(machine, "nvidia-smi").or_else(off_path)?;
     // Drivers before 510 refuse `compute_cap`, so the capability comes from the driver's API or from the name.
     let outcome = machine.run(
         &Job::new(&program).args(["--query-gpu=name,driver_version,memory.total", "--format=csv,noheader,nounits"]),
     );
     if !outcome.succeeded() {
-        return Err(Some(outcome.how_it_ended()));
+        return Some(Smi { trouble: Some(outcome.how_it_ended()), ..Smi::default() });
     }
     let (origin, text) = (Origin::new("nvidia-smi"), outcome.text());
     let row = |line: &str| {
@@ -125,7 +125,7 @@ fn nvidia_smi(machine: &dyn Machine) -> Result<Listing, Option<String>> {
         ))
     };
     let (gpus, versions): (Vec<_>, Vec<_>) = text.lines().filter_map(row).unzip();
-    Ok((gpus, versions.into_iter().next()))
+    Some(Smi { gpus, version: versions.into_iter().next(), trouble: None })
 }
 
 fn named(name: &str, origin: &Origin) -> Gpu {

@@ -62,15 +62,16 @@ fn windows_cards(machine: &dyn Machine) -> Vec<(String, Card)> {
 
 /// Windows calls driver 552.22 "31.0.15.5222": the last five digits are NVIDIA's number.
 pub(super) fn windows_version(machine: &dyn Machine) -> Option<Fact<DriverVersion>> {
-    windows_cards(machine).iter().filter(|(_, card)| card.bound_to.as_deref() == Some("nvlddmkm")).find_map(
-        |(key, card)| {
-            let class = format!(r"{WINDOWS_CLASSES}\{}", machine.registry_text(key, "Driver")?);
-            let version: cuwhy_model::Version =
-                machine.registry_text(&class, "DriverVersion")?.split_once('.')?.1.parse().ok()?;
-            let number = version.minor()? % 10 * 10_000 + version.patch()? % 10_000;
-            Some(Fact::new(format!("{}.{}", number / 100, number % 100).parse().ok()?, &card.origin))
-        },
-    )
+    let version_of = |(key, card): &(String, Card)| {
+        let class = format!(r"{WINDOWS_CLASSES}\{}", machine.registry_text(key, "Driver")?);
+        let digits = machine.registry_text(&class, "DriverVersion")?;
+        let [_, _, high, low] = digits.split('.').map(|part| part.parse::<u32>().ok()).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let number = high? % 10 * 10_000 + low? % 10_000;
+        Some(Fact::new(format!("{}.{}", number / 100, number % 100).parse().ok()?, &card.origin))
+    };
+    windows_cards(machine).iter().filter(|(_, card)| card.bound_to.as_deref() == Some("nvlddmkm")).find_map(version_of)
 }
 
 pub(super) fn module_version(machine: &dyn Machine) -> Option<Fact<DriverVersion>> {

@@ -11,77 +11,99 @@ mod system;
 mod toolkit;
 mod visual_studio;
 
-use cuwhy_model::{Facts, NvccCommand, Survey};
+use cuwhy_model::{AnyPath, Facts, NvccCommand, Shell, Survey};
+use cuwhy_read::shell;
 
 pub use driver::driver;
 pub(crate) use driver::named_gpus;
+pub(crate) use program::is_script;
 
-use crate::experiment::Call;
+use crate::experiment::{APPEND, Call, PREPEND};
 use crate::loader::Loader;
 use crate::parallel::{both, each};
-use crate::{Machine, progress};
+use crate::{Job, Machine, lookup, progress};
 
-/// What every part of the inventory looks through.
-struct Eye<'a> {
+/// The machine as one call of nvcc sees it.
+struct View<'a> {
     machine: &'a dyn Machine,
     loader: Loader<'a>,
     /// The call whose nvcc, options and variables decide what is used.
     call: &'a Call,
 }
 
-impl Eye<'_> {
+impl<'a> View<'a> {
+    fn new(machine: &'a dyn Machine, call: &'a Call) -> Self {
+        Self { machine, loader: Loader::new(machine), call }
+    }
+
+    /// A question to one of the tools. The options that variables add to nvcc's calls are left out: they may be the fault.
+    fn job(&self, program: &AnyPath, arguments: &[&str]) -> Job {
+        let job = Job::new(program).args(arguments.iter().copied()).envs(&self.call.command.variables);
+        job.env(PREPEND, None).env(APPEND, None)
+    }
+
     /// Empty counts as unset.
     fn variable(&self, name: &str) -> Option<&str> {
         self.call.variable(self.machine, name).filter(|value| !value.is_empty())
     }
 
-    fn folders(&self, variable: &str) -> Vec<cuwhy_model::AnyPath> {
-        crate::lookup::split(self.machine, self.variable(variable).unwrap_or_default())
+    /// The program that a variable of CMake's names, with or without arguments after it.
+    fn program_in(&self, variable: &str) -> Option<AnyPath> {
+        let value = self.variable(variable)?;
+        let first = || shell::split(value, Shell::Cmd).into_iter().next();
+        lookup::resolve(self.machine, value).or_else(|| lookup::resolve(self.machine, &first()?))
+    }
+
+    fn folders(&self, variable: &str) -> Vec<AnyPath> {
+        lookup::split(self.machine, self.variable(variable).unwrap_or_default())
     }
 }
 
 /// The call that stands for "whatever a user here gets": the nvcc on PATH, or the one that is named.
 pub fn plain_call(machine: &dyn Machine, nvcc: Option<&str>) -> Call {
-    Call::here(machine, NvccCommand::new(cuwhy_model::AnyPath::new(nvcc.unwrap_or("nvcc")), &[]))
+    Call::here(machine, NvccCommand::new(AnyPath::new(nvcc.unwrap_or("nvcc")), &[]))
 }
 
 /// The folders that may hold a toolkit or parts of one, the likeliest first. Nothing is run.
-pub(crate) fn toolkit_folders(machine: &dyn Machine) -> Vec<cuwhy_model::AnyPath> {
-    places::folders(&Eye { machine, loader: Loader::new(machine), call: &plain_call(machine, None) })
+pub(crate) fn toolkit_folders(machine: &dyn Machine) -> Vec<AnyPath> {
+    places::folders(&View::new(machine, &plain_call(machine, None)))
 }
 
 /// The system, its variables, and every toolkit and host compiler. `used` marks those that `call` would take; if its
 /// nvcc is not on PATH, the toolkit that a build system would find. The driver is not loaded.
 pub fn build_tools(machine: &dyn Machine, call: &Call) -> Facts {
     let _step = progress::step("looking at toolkits and compilers");
-    let eye = Eye { machine, loader: Loader::new(machine), call };
-    let (candidates, dead_ends) = places::candidates(&eye);
-    let installations = toolkit::locate(&eye, candidates);
+    let view = View::new(machine, call);
+    let places::Candidates { found, dead_ends } = places::candidates(&view);
+    let installations = toolkit::locate(&view, found);
     let visual_studios = visual_studio::instances(machine);
-    let wanted = compilers::wanted(&eye, installations.first().filter(|first| first.used));
-    let (toolkits, compilers) = both(
-        || each(&installations, |installation| toolkit::examine(&eye, installation)),
-        || compilers::all(&eye, &wanted, &visual_studios),
+    let wanted = compilers::wanted(&view, installations.first().filter(|first| first.used));
+    let (toolkits, (compilers, cudahostcxx)) = both(
+        || each(&installations, |installation| toolkit::examine(&view, installation)),
+        || both(|| compilers::all(&view, &wanted, &visual_studios), || compilers::of_cmake(&view)),
     );
     let survey = Survey {
         cpu: machine.cpu(),
         release: system::release(machine),
         kernel: system::kernel(machine),
-        temporary: Some(system::temporary(&eye)),
+        temporary: Some(system::temporary(&view)),
         compiler_wanted: Some(wanted.name),
+        cudahostcxx,
+        cudacxx_is_missing: view.variable("CUDACXX").is_some() && view.program_in("CUDACXX").is_none(),
         visual_studios,
         dead_ends,
-        strays: strays::all(&eye),
+        strays: strays::all(&view),
         ..Survey::default()
     };
-    let (system, variables) = (system::system(machine), system::variables(&eye));
+    let (system, variables) = (system::system(machine), system::variables(&view));
     Facts { system, toolkits, compilers, variables, machine: Some(survey), ..Facts::default() }
 }
 
 /// The system and its variables alone.
 pub fn surroundings(machine: &dyn Machine) -> Facts {
-    let eye = Eye { machine, loader: Loader::new(machine), call: &plain_call(machine, None) };
-    Facts { system: system::system(machine), variables: system::variables(&eye), ..Facts::default() }
+    let call = plain_call(machine, None);
+    let view = View::new(machine, &call);
+    Facts { system: system::system(machine), variables: system::variables(&view), ..Facts::default() }
 }
 
 /// [`build_tools`] and [`driver`], at once.

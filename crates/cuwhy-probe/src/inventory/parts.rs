@@ -4,7 +4,7 @@ use cuwhy_model::{AnyPath, CudaVersion, Defect, Layout, Origin, Role, ToolkitPar
 use cuwhy_read::{binary, toolkit as read};
 
 use super::toolkit::Installation;
-use super::{Eye, each, places, program, strays};
+use super::{View, each, places, program, strays};
 use crate::experiment::{APPEND, PREPEND};
 use crate::{Machine, lookup};
 
@@ -28,17 +28,16 @@ const LIBDEVICE: &str = "libdevice";
 /// A folder to look in, and the variable that names it if the profile does not.
 type Place = (AnyPath, Option<Origin>);
 
-pub(super) fn all(eye: &Eye<'_>, installation: &Installation, layout: Layout) -> Vec<ToolkitPart> {
-    let mut parts = each(&STAGES, |name| find_stage(eye, installation, name));
-    let includes = include_places(eye, installation, layout);
-    parts.extend(HEADERS.iter().map(|name| header(eye.machine, &includes, name)));
-    let packaged = crt_version(eye.machine, installation, layout);
-    parts
-        .iter_mut()
-        .filter(|part| part.name == HOST_CONFIG && part.through.is_none())
-        .for_each(|part| part.version = packaged);
-    parts.extend(libraries(eye, installation));
-    parts.extend(data(eye.machine, installation));
+pub(super) fn all(view: &View<'_>, installation: &Installation, layout: Layout) -> Vec<ToolkitPart> {
+    let mut parts = each(&STAGES, |name| find_stage(view, installation, name));
+    let includes = include_places(view, installation, layout);
+    parts.extend(HEADERS.iter().map(|name| header(view.machine, &includes, name)));
+    let packaged = crt_version(view.machine, installation, layout);
+    if let Some(config) = parts.iter_mut().find(|part| part.name == HOST_CONFIG && part.through.is_none()) {
+        config.version = packaged;
+    }
+    parts.extend(libraries(view, installation));
+    parts.extend(data(view.machine, installation));
     parts
 }
 
@@ -53,9 +52,9 @@ pub(super) fn fit_to(parts: &mut Vec<ToolkitPart>, version: Option<CudaVersion>)
     };
     parts.retain(|part| part.defect != Some(Defect::Missing) || major >= since(&part.name));
     // 12.4.131 and 13.0.88 were seen to compile `sinf` without libdevice.
-    parts
-        .iter_mut()
-        .for_each(|part| part.essential &= !["cuda.h", "nv/target", LIBDEVICE].contains(&part.name.as_str()));
+    for part in parts.iter_mut().filter(|part| ["cuda.h", "nv/target", LIBDEVICE].contains(&part.name.as_str())) {
+        part.essential = false;
+    }
 }
 
 fn part(name: &str, role: Role, path: AnyPath) -> ToolkitPart {
@@ -63,11 +62,7 @@ fn part(name: &str, role: Role, path: AnyPath) -> ToolkitPart {
 }
 
 pub(super) fn stage(name: &str, path: AnyPath, release: Option<Version>) -> ToolkitPart {
-    ToolkitPart { version: release.and_then(short), ..part(name, Role::Stage, path) }
-}
-
-fn short(version: Version) -> Option<CudaVersion> {
-    Some(CudaVersion::new(version.major(), version.minor()?))
+    ToolkitPart { version: release.and_then(CudaVersion::of), ..part(name, Role::Stage, path) }
 }
 
 /// The first of `places` that has the file; else the file is missing from the first.
@@ -89,59 +84,62 @@ fn own(folders: impl IntoIterator<Item = AnyPath>) -> impl Iterator<Item = Place
     folders.into_iter().map(|folder| (folder, None))
 }
 
-fn listed(eye: &Eye<'_>, variables: &[&str]) -> Vec<Place> {
+fn listed(view: &View<'_>, variables: &[&str]) -> Vec<Place> {
     let of = |name: &&str| {
-        eye.folders(name).into_iter().map(|folder| (folder, Some(Origin::new(*name)))).collect::<Vec<_>>()
+        view.folders(name).into_iter().map(|folder| (folder, Some(Origin::new(*name)))).collect::<Vec<_>>()
     };
     variables.iter().flat_map(of).collect()
 }
 
 /// The folders that the call's `-I` or `-L` name. They come before the toolkit's own.
-fn from_options(eye: &Eye<'_>, installation: &Installation, option: &str) -> Vec<Place> {
-    let opened = eye.call.opened(eye.machine);
+fn from_options(view: &View<'_>, installation: &Installation, option: &str) -> Vec<Place> {
+    let opened = view.call.opened(view.machine);
     let folders = opened.command.values(option).flat_map(|list| list.split(',')).filter(|_| installation.used);
     let place = |folder: &str| {
         let variable =
-            [PREPEND, APPEND].into_iter().find(|name| eye.variable(name).is_some_and(|flags| flags.contains(folder)));
-        let folder = eye.call.locate(folder);
-        let is_own = eye.machine.resolved(&folder).is_within(&installation.root);
+            [PREPEND, APPEND].into_iter().find(|name| view.variable(name).is_some_and(|flags| flags.contains(folder)));
+        let folder = view.call.locate(folder);
+        let is_own = view.machine.resolved(&folder).is_within(&installation.root);
         (folder, (!is_own).then(|| Origin::new(variable.unwrap_or("the command line"))))
     };
     folders.map(place).collect()
 }
 
-fn find_stage(eye: &Eye<'_>, installation: &Installation, name: &str) -> ToolkitPart {
-    let (machine, profile) = (eye.machine, &installation.profile);
+fn find_stage(view: &View<'_>, installation: &Installation, name: &str) -> ToolkitPart {
+    let (machine, profile) = (view.machine, &installation.profile);
     let places: Vec<Place> = match &profile.cicc_folder {
         Some(folder) if name == "cicc" => own([folder.clone()]).collect(),
         _ => {
             let usual = if name == "cicc" { installation.root.join("nvvm/bin") } else { installation.home.clone() };
-            own(std::iter::once(usual).chain(profile.programs.clone())).chain(listed(eye, &["PATH"])).collect()
+            own(std::iter::once(usual).chain(profile.programs.clone())).chain(listed(view, &["PATH"])).collect()
         }
     };
     let file = places::program_file(machine, &installation.home, name);
     let found = find(machine, &places, file.file_name(), Role::Stage);
     // cicc is large, and it has to be read for its version: only worth it for the toolkit in use.
     let release = match name {
-        "cicc" if !installation.used => program::file_defect(eye, &found.path).map_or(Ok(None), Err),
-        "cicc" => program::start(eye, &found.path, &profile.shared_libraries)
+        "cicc" if !installation.used => program::file_defect(view, &found.path).map_or(Ok(None), Err),
+        "cicc" => program::start(view, &found.path, &profile.shared_libraries)
             .map(|_| read::release(&machine.read(&found.path).ok()?)),
-        _ => program::start(eye, &found.path, &profile.shared_libraries),
+        _ => program::start(view, &found.path, &profile.shared_libraries),
     };
-    let (through, defect) = (found.through, release.clone().err());
-    ToolkitPart { through, defect, ..stage(name, found.path, release.ok().flatten()) }
+    let part = match release {
+        Ok(release) => stage(name, found.path, release),
+        Err(defect) => ToolkitPart { defect: Some(defect), ..stage(name, found.path, None) },
+    };
+    ToolkitPart { through: found.through, ..part }
 }
 
-fn include_places(eye: &Eye<'_>, installation: &Installation, layout: Layout) -> Vec<Place> {
-    let mut places = from_options(eye, installation, "I");
+fn include_places(view: &View<'_>, installation: &Installation, layout: Layout) -> Vec<Place> {
+    let mut places = from_options(view, installation, "I");
     places.extend(own(installation.profile.includes.clone()));
     if layout == Layout::Distribution {
         places.push((AnyPath::new("/usr/include"), None));
     }
-    if eye.machine.is_windows() {
-        places.extend(listed(eye, &["INCLUDE"]));
+    if view.machine.is_windows() {
+        places.extend(listed(view, &["INCLUDE"]));
     } else {
-        places.extend(listed(eye, &["CPATH", "CPLUS_INCLUDE_PATH"]));
+        places.extend(listed(view, &["CPATH", "CPLUS_INCLUDE_PATH"]));
         let system = Some(Origin::new("the host compiler's own search path"));
         places.extend(["/usr/local/include", "/usr/include"].map(|folder| (AnyPath::new(folder), system.clone())));
     }
@@ -168,13 +166,13 @@ fn crt_version(machine: &dyn Machine, installation: &Installation, layout: Layou
     record.file_name().split('-').find_map(CudaVersion::leading)
 }
 
-fn libraries(eye: &Eye<'_>, installation: &Installation) -> Vec<ToolkitPart> {
-    let machine = eye.machine;
-    let mut places = from_options(eye, installation, "L");
+fn libraries(view: &View<'_>, installation: &Installation) -> Vec<ToolkitPart> {
+    let machine = view.machine;
+    let mut places = from_options(view, installation, "L");
     // pip's wheels keep them in `lib`, which their profile does not name.
     let mut folders = [installation.profile.libraries.clone(), vec![installation.root.join("lib")]].concat();
     folders.sort_by_key(|folder| !machine.is_dir(folder));
-    places.extend(own(folders).chain(listed(eye, &[if machine.is_windows() { "LIB" } else { "LIBRARY_PATH" }])));
+    places.extend(own(folders).chain(listed(view, &[if machine.is_windows() { "LIB" } else { "LIBRARY_PATH" }])));
     let names = if machine.is_windows() {
         ["cudart_static.lib", "cudadevrt.lib"]
     } else {
@@ -187,7 +185,7 @@ fn libraries(eye: &Eye<'_>, installation: &Installation) -> Vec<ToolkitPart> {
     };
     let shared = Some(find(machine, &places, "libcudart.so", Role::Library));
     let shared = shared.filter(|part| part.defect != Some(Defect::Missing)).map(|part| {
-        let defect = part.defect.clone().or_else(|| eye.loader.linkage(&part.path).err().map(program::damaged));
+        let defect = part.defect.clone().or_else(|| view.loader.linkage(&part.path).err().map(program::damaged));
         ToolkitPart { version: strays::runtime_version(machine, &part.path), defect, essential: false, ..part }
     });
     names.iter().map(archive).chain(shared).collect()

@@ -2,30 +2,37 @@
 
 use cuwhy_model::{AnyPath, Fact, Origin};
 
-use super::Eye;
+use super::View;
 use crate::{Machine, lookup};
 
 const ROOT_VARIABLES: [&str; 5] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT", "CUDA_TOOLKIT_ROOT_DIR"];
 const REGISTRY: &str = r"SOFTWARE\NVIDIA Corporation\GPU Computing Toolkit\CUDA";
 
-/// Each nvcc with what leads to it, the one that wins first; and the variables that lead to none.
-pub(super) fn candidates(eye: &Eye<'_>) -> (Vec<Fact<AnyPath>>, Vec<Fact<AnyPath>>) {
-    let machine = eye.machine;
+pub(super) struct Candidates {
+    /// Each nvcc with what leads to it, the one that wins first.
+    pub found: Vec<Fact<AnyPath>>,
+    /// The folders that a variable names, and that hold no nvcc.
+    pub dead_ends: Vec<Fact<AnyPath>>,
+}
+
+pub(super) fn candidates(view: &View<'_>) -> Candidates {
+    let machine = view.machine;
     let (mut found, mut dead_ends) = (Vec::new(), Vec::new());
     let mut add =
         |origin: &str, nvcc: Option<AnyPath>| found.extend(nvcc.map(|nvcc| Fact::new(nvcc, &Origin::new(origin))));
-    let written = &eye.call.command.program;
+    let written = &view.call.command.program;
     if written.parent().is_some() {
-        let named = eye.call.program(machine).unwrap_or_else(|| eye.call.locate(written.as_str()));
+        let named = view.call.program(machine).unwrap_or_else(|| view.call.locate(written.as_str()));
         add("the command line", Some(named).filter(|nvcc| is_there(machine, nvcc)));
     } else if cuwhy_model::is_nvcc(written) {
-        add("PATH", eye.call.program(machine));
+        add("PATH", view.call.program(machine));
     }
-    eye.folders("PATH").iter().for_each(|folder| add("PATH", nvcc_in(machine, folder)));
-    add("CUDACXX", eye.variable("CUDACXX").and_then(|nvcc| lookup::resolve(machine, nvcc)));
+    view.folders("PATH").iter().for_each(|folder| add("PATH", nvcc_in(machine, folder)));
+    // CMake also takes clang there, which is no toolkit.
+    add("CUDACXX", view.program_in("CUDACXX").filter(|program| program.program_name().contains("nvcc")));
     let names = machine.variables().iter().map(|(name, _)| name.as_str());
     for name in ROOT_VARIABLES.into_iter().chain(names.filter(|name| name.starts_with("CUDA_PATH_V")).rev()) {
-        let Some(root) = eye.variable(name).map(|root| eye.call.locate(root)) else { continue };
+        let Some(root) = view.variable(name).map(|root| view.call.locate(root)) else { continue };
         let nvcc = nvcc_in(machine, &root.join("bin"));
         if nvcc.is_none() && ROOT_VARIABLES.contains(&name) {
             dead_ends.push(Fact::new(root, &Origin::new(name)));
@@ -34,19 +41,19 @@ pub(super) fn candidates(eye: &Eye<'_>) -> (Vec<Fact<AnyPath>>, Vec<Fact<AnyPath
     }
     let in_prefix =
         |prefix: &AnyPath| ["bin", "Library/bin"].iter().find_map(|bin| nvcc_in(machine, &prefix.join(bin)));
-    add("CONDA_PREFIX", eye.variable("CONDA_PREFIX").and_then(|prefix| in_prefix(&AnyPath::new(prefix))));
+    add("CONDA_PREFIX", view.variable("CONDA_PREFIX").and_then(|prefix| in_prefix(&AnyPath::new(prefix))));
     standard_roots(machine).iter().for_each(|root| add("standard folder", nvcc_in(machine, &root.join("bin"))));
-    pip_roots(eye).iter().for_each(|root| add("pip", nvcc_in(machine, &root.join("bin"))));
+    pip_roots(view).iter().for_each(|root| add("pip", nvcc_in(machine, &root.join("bin"))));
     conda_environments(machine).iter().for_each(|prefix| add("conda", in_prefix(prefix)));
-    (found, dead_ends)
+    Candidates { found, dead_ends }
 }
 
 /// The root of each nvcc, and the places where a toolkit without one would be.
-pub(super) fn folders(eye: &Eye<'_>) -> Vec<AnyPath> {
-    let (found, dead_ends) = candidates(eye);
-    let roots = found.iter().filter_map(|nvcc| eye.machine.resolved(&nvcc.value).parent()?.parent());
-    let named = dead_ends.into_iter().map(|root| root.value).chain(eye.variable("CONDA_PREFIX").map(AnyPath::new));
-    roots.chain(named).chain(standard_roots(eye.machine)).chain(pip_roots(eye)).collect()
+pub(super) fn folders(view: &View<'_>) -> Vec<AnyPath> {
+    let Candidates { found, dead_ends } = candidates(view);
+    let roots = found.iter().filter_map(|nvcc| view.machine.resolved(&nvcc.value).parent()?.parent());
+    let named = dead_ends.into_iter().map(|root| root.value).chain(view.variable("CONDA_PREFIX").map(AnyPath::new));
+    roots.chain(named).chain(standard_roots(view.machine)).chain(pip_roots(view)).collect()
 }
 
 /// A link that leads nowhere is there too.
@@ -97,11 +104,11 @@ fn standard_roots(machine: &dyn Machine) -> Vec<AnyPath> {
 }
 
 /// Wheels put the toolkit in `nvidia/cu13` among the packages. Python is not started for this.
-fn pip_roots(eye: &Eye<'_>) -> Vec<AnyPath> {
-    let machine = eye.machine;
+fn pip_roots(view: &View<'_>) -> Vec<AnyPath> {
+    let machine = view.machine;
     let mut prefixes: Vec<_> =
-        ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| eye.variable(name)).map(AnyPath::new).collect();
-    let path = eye.variable("PATH").unwrap_or_default();
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(|name| view.variable(name)).map(AnyPath::new).collect();
+    let path = view.variable("PATH").unwrap_or_default();
     for folder in ["python", "python3"].iter().filter_map(|name| lookup::find_in(machine, path, name)?.parent()) {
         prefixes.extend(folder.parent().into_iter().flat_map(|prefix| [prefix.join("local"), prefix]).chain([folder]));
     }
@@ -112,7 +119,7 @@ fn pip_roots(eye: &Eye<'_>) -> Vec<AnyPath> {
         machine.path_variable("APPDATA").iter().flat_map(|data| named(machine, &data.join("Python"), "Python3")),
     );
     let sites = homes.iter().flat_map(|home| [home.join("site-packages"), home.join("dist-packages")]);
-    sites.chain(eye.folders("PYTHONPATH")).flat_map(|site| named(machine, &site.join("nvidia"), "cu1")).collect()
+    sites.chain(view.folders("PYTHONPATH")).flat_map(|site| named(machine, &site.join("nvidia"), "cu1")).collect()
 }
 
 fn conda_environments(machine: &dyn Machine) -> Vec<AnyPath> {

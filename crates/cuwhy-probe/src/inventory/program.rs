@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use cuwhy_model::{AnyPath, Cpu, Defect, Fact, Origin, Version};
 use cuwhy_read::binary::Damage;
 
-use super::Eye;
-use crate::{Ending, Job, Machine, Outcome};
+use super::View;
+use crate::{Ending, Machine, Outcome};
 
 /// Why a file cannot even be read.
 pub(super) fn absence(machine: &dyn Machine, file: &AnyPath) -> Option<Defect> {
@@ -15,6 +15,10 @@ pub(super) fn absence(machine: &dyn Machine, file: &AnyPath) -> Option<Defect> {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Some(Defect::Unreadable),
         Err(_) => Some(machine.link_target(file).map_or(Defect::Missing, Defect::Dangling)),
     }
+}
+
+pub(crate) fn is_script(machine: &dyn Machine, program: &AnyPath) -> bool {
+    machine.read(program).is_ok_and(|bytes| bytes.starts_with(b"#!"))
 }
 
 pub(super) fn damaged(damage: Damage) -> Defect {
@@ -26,54 +30,52 @@ pub(super) fn damaged(damage: Damage) -> Defect {
 }
 
 /// What is wrong with a program's file.
-pub(super) fn file_defect(eye: &Eye<'_>, program: &AnyPath) -> Option<Defect> {
-    let machine = eye.machine;
+pub(super) fn file_defect(view: &View<'_>, program: &AnyPath) -> Option<Defect> {
+    let machine = view.machine;
     let runs = machine.metadata(program).is_ok_and(|metadata| metadata.executable);
     match absence(machine, program) {
         Some(Defect::Unreadable) if runs => return None,
         None => {}
         defect => return defect,
     }
-    let is_script = || machine.read(program).is_ok_and(|bytes| bytes.starts_with(b"#!"));
     // Windows runs x86 programs everywhere, and x64 ones on Arm.
     let fits = |cpu| cpu == machine.cpu() || cpu == Some(Cpu::X86) || (machine.is_windows() && cpu == Some(Cpu::X64));
-    match eye.loader.linkage(program) {
+    match view.loader.linkage(program) {
         Ok(linkage) if linkage.os != machine.os() => Some(Defect::Damaged("it is made for another system".into())),
         Ok(linkage) if !fits(linkage.cpu) => Some(Defect::OtherCpu(linkage.cpu)),
-        Err(damage) if !is_script() => Some(damaged(damage)),
+        Err(damage) if !is_script(machine, program) => Some(damaged(damage)),
         _ => (!runs).then_some(Defect::NotExecutable),
     }
 }
 
 /// Starts a stage as nvcc would, with `library_folders` searched first, and gives the release that it names.
-pub(super) fn start(eye: &Eye<'_>, stage: &AnyPath, library_folders: &[AnyPath]) -> Result<Option<Version>, Defect> {
-    file_defect(eye, stage).map_or(Ok(()), Err)?;
-    let (variable, separator) = if eye.machine.is_windows() { ("PATH", ";") } else { ("LD_LIBRARY_PATH", ":") };
-    let list: Vec<&str> = library_folders.iter().map(AnyPath::as_str).chain(eye.variable(variable)).collect();
-    let job = Job::new(stage).args(["--version"]).envs(&eye.call.command.variables);
-    let job =
-        job.env(variable, Some(&list.join(separator))).env("NVCC_PREPEND_FLAGS", None).env("NVCC_APPEND_FLAGS", None);
-    let outcome = eye.machine.run(&job);
+pub(super) fn start(view: &View<'_>, stage: &AnyPath, library_folders: &[AnyPath]) -> Result<Option<Version>, Defect> {
+    if let Some(defect) = file_defect(view, stage) {
+        return Err(defect);
+    }
+    let (variable, separator) = if view.machine.is_windows() { ("PATH", ";") } else { ("LD_LIBRARY_PATH", ":") };
+    let list: Vec<&str> = library_folders.iter().map(AnyPath::as_str).chain(view.variable(variable)).collect();
+    let outcome = view.machine.run(&view.job(stage, &["--version"]).env(variable, Some(&list.join(separator))));
     let release = cuwhy_read::toolkit::release(&outcome.output());
-    // cicc knows no `--version`, and says so with status 1.
+    // cicc knows no `--version`, and says so with status 1. So does the loader, if a library lacks a version.
     let refused = matches!(outcome.ending, Ending::Code(..126)) && !outcome.text().contains("not found (required by");
     if outcome.succeeded() || (refused && (release.is_some() || stage.program_name() == "cicc")) {
         return Ok(release);
     }
-    Err(why_it_failed(eye, stage, library_folders, &outcome))
+    Err(why_it_failed(view, stage, library_folders, &outcome))
+}
+
+/// What is wrong with a program that failed as `outcome` says.
+pub(super) fn defect_of(view: &View<'_>, program: &AnyPath, outcome: &Outcome) -> Defect {
+    file_defect(view, program).unwrap_or_else(|| why_it_failed(view, program, &[], outcome))
 }
 
 /// The loader's model is only asked about a program that really failed, so its gaps raise no false alarm.
-pub(super) fn why_it_failed(
-    eye: &Eye<'_>,
-    program: &AnyPath,
-    library_folders: &[AnyPath],
-    outcome: &Outcome,
-) -> Defect {
+fn why_it_failed(view: &View<'_>, program: &AnyPath, library_folders: &[AnyPath], outcome: &Outcome) -> Defect {
     if outcome.ending == Ending::TimedOut {
         return Defect::Hangs;
     }
-    let mut process = eye.loader.process();
+    let mut process = view.loader.process();
     let origin = Origin::new("nvcc.profile");
     process.prepended = library_folders.iter().map(|folder| Fact::new(folder.clone(), &origin)).collect();
     if process.load(program).is_ok()

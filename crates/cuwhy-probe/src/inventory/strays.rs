@@ -2,12 +2,12 @@
 
 use cuwhy_model::{AnyPath, CudaVersion, Fact, Origin, Stray, Version};
 
-use super::{Eye, places};
+use super::{View, places};
 use crate::Machine;
 
 /// For each variable, the first file that it leads to.
-pub(super) fn all(eye: &Eye<'_>) -> Vec<Stray> {
-    let machine = eye.machine;
+pub(super) fn all(view: &View<'_>) -> Vec<Stray> {
+    let machine = view.machine;
     let header = |folder: &AnyPath| {
         let file = folder.join("cuda_runtime_api.h");
         Some((cuwhy_read::toolkit::header_version(&machine.text(&file)?)?, file))
@@ -18,7 +18,7 @@ pub(super) fn all(eye: &Eye<'_>) -> Vec<Stray> {
     };
     let first = |name: &str| {
         let look = |folder: &AnyPath| if name.contains("LIBRARY") { runtime(folder) } else { header(folder) };
-        eye.folders(name).iter().find_map(|folder| {
+        view.folders(name).iter().find_map(|folder| {
             let (version, file) = look(folder)?;
             Some(Stray { path: Fact::new(file, &Origin::new(name)), entry: folder.to_string(), version })
         })

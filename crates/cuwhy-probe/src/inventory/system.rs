@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use cuwhy_model::{AnyPath, Distribution, Fact, FolderState, Origin, System, TemporaryFolder, Version};
 
-use super::Eye;
+use super::View;
 use crate::{Machine, Scratch, scratch, user_shell};
 
 /// Variables that change what nvcc, the host compiler, the loader or the driver do. Only these are recorded, and
@@ -25,10 +25,10 @@ const WATCHED: &[&str] = &[
 /// A small kernel's temporary files take about 5 MB.
 const LEAST_ROOM: u64 = 8 << 20;
 
-pub(super) fn variables(eye: &Eye<'_>) -> BTreeMap<String, Fact<Option<String>>> {
-    let own = eye.machine.variables().iter().map(|(name, _)| name.as_str());
+pub(super) fn variables(view: &View<'_>) -> BTreeMap<String, Fact<Option<String>>> {
+    let own = view.machine.variables().iter().map(|(name, _)| name.as_str());
     let names = WATCHED.iter().copied().chain(own.filter(|name| name.starts_with("CUDA_PATH_V")));
-    let value = |name| eye.call.variable(eye.machine, name).map(str::to_owned);
+    let value = |name| view.call.variable(view.machine, name).map(str::to_owned);
     names.map(|name| (name.to_owned(), Fact::new(value(name), &Origin::new("the environment")))).collect()
 }
 
@@ -93,20 +93,20 @@ fn container(machine: &dyn Machine) -> Fact<bool> {
         .into_iter()
         .find(|file| machine.exists(&AnyPath::new(*file)));
     let variable = ["container", "KUBERNETES_SERVICE_HOST"].into_iter().find(|name| machine.variable(name).is_some());
-    // A step of `docker build` has neither, but its root is an overlay, as a live USB stick's is not called.
+    // A step of `docker build` has neither sign, but its root is a mount called `overlay`. A live USB stick's is `/cow`.
     let mounts = machine.text(&AnyPath::new("/proc/mounts")).unwrap_or_default();
     let sign = file.or(variable).or(mounts.starts_with("overlay / overlay").then_some("/proc/mounts"));
     Fact::new(sign.is_some(), &Origin::new(sign.unwrap_or("/.dockerenv")))
 }
 
-pub(super) fn temporary(eye: &Eye<'_>) -> TemporaryFolder {
-    let machine = eye.machine;
+pub(super) fn temporary(view: &View<'_>) -> TemporaryFolder {
+    let machine = view.machine;
     let mut path = scratch::temporary_folder(machine);
     let name = if machine.is_windows() { "TEMP" } else { "TMPDIR" };
-    if let Some(own) = eye.variable(name) {
+    if let Some(own) = view.variable(name) {
         path = Fact::new(AnyPath::new(own), &Origin::new(name));
     }
-    let folder = eye.call.locate(path.value.as_str());
+    let folder = view.call.locate(path.value.as_str());
     let state = state_of(machine, &folder);
     let is_sound = |folder: &AnyPath| scratch::is_plain(folder) && state_of(machine, folder) == FolderState::Writable;
     let needs_spare = state != FolderState::Writable || !scratch::is_plain(&folder);

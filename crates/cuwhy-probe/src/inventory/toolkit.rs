@@ -1,11 +1,11 @@
 //! From an nvcc to the toolkit that it would use.
 
 use cuwhy_model::knowledge::{self, Support};
-use cuwhy_model::{AnyPath, Arch, Cpu, CudaVersion, Defect, Fact, Layout, Origin, Toolkit, Version};
+use cuwhy_model::{AnyPath, Arch, Cpu, CudaVersion, Defect, Fact, Layout, Origin, Toolkit, ToolkitPart, Version};
 use cuwhy_read::toolkit::{self as read, Profile};
 
-use super::{Eye, both, each, parts, places, program};
-use crate::{Job, Machine};
+use super::{View, both, each, parts, places, program};
+use crate::Machine;
 
 /// Each costs a few processes; a shared server may have hundreds of conda environments.
 const MOST_TOOLKITS: usize = 16;
@@ -29,20 +29,19 @@ pub(super) struct Installation {
 }
 
 /// One installation for each real nvcc, the one in use first.
-pub(super) fn locate(eye: &Eye<'_>, candidates: Vec<Fact<AnyPath>>) -> Vec<Installation> {
-    let machine = eye.machine;
+pub(super) fn locate(view: &View<'_>, candidates: Vec<Fact<AnyPath>>) -> Vec<Installation> {
+    let machine = view.machine;
     let mut files: Vec<AnyPath> = Vec::new();
     for candidate in &candidates {
         if !files.contains(&candidate.value) && files.len() < 4 * MOST_TOOLKITS {
             files.push(candidate.value.clone());
         }
     }
-    let homes = each(&files, |nvcc| home_of(eye, nvcc));
+    let homes = each(&files, |nvcc| home_of(view, nvcc));
     let mut installations: Vec<Installation> = Vec::new();
     for Fact { value: nvcc, origin } in candidates {
-        let Some((home, linked_out)) = files.iter().position(|file| *file == nvcc).map(|at| homes[at].clone()) else {
-            continue;
-        };
+        let Some(at) = files.iter().position(|file| *file == nvcc) else { continue };
+        let Home { folder: home, linked_out } = homes[at].clone();
         match installations.iter_mut().find(|known| known.home.same_as(&home)) {
             Some(known) if known.places.contains(&origin) => {}
             Some(known) => known.places.push(origin),
@@ -58,23 +57,29 @@ pub(super) fn locate(eye: &Eye<'_>, candidates: Vec<Fact<AnyPath>>) -> Vec<Insta
     installations
 }
 
+/// As in [`Installation`].
+#[derive(Clone)]
+struct Home {
+    folder: AnyPath,
+    linked_out: bool,
+}
+
 /// Debian's nvcc is a script, and ccache's a link to itself: the real one then names its folder under `--dryrun`.
-fn home_of(eye: &Eye<'_>, nvcc: &AnyPath) -> (AnyPath, bool) {
-    let machine = eye.machine;
+fn home_of(view: &View<'_>, nvcc: &AnyPath) -> Home {
+    let machine = view.machine;
     let has_profile = |folder: &AnyPath| machine.is_file(&folder.join("nvcc.profile"));
     let beside = machine.resolved(&nvcc.parent().unwrap_or_default());
     if has_profile(&beside) {
-        return (beside, false);
+        return Home { folder: beside, linked_out: false };
     }
     // Making an archive is the one job for which nvcc does not ask the host compiler first.
-    let job = Job::new(nvcc).args(["--dryrun", "-lib", "none.o"]).envs(&eye.call.command.variables);
-    let plan = machine.run(&job.env("NVCC_PREPEND_FLAGS", None).env("NVCC_APPEND_FLAGS", None)).text();
+    let plan = machine.run(&view.job(nvcc, &["--dryrun", "-lib", "none.o"])).text();
     let said = plan.lines().find_map(|line| line.trim_end().strip_prefix("#$ _HERE_="));
     let said = said.map(|folder| machine.resolved(&AnyPath::new(folder)));
     let real = machine.resolved(nvcc).parent().filter(has_profile);
     match (said, real) {
-        (Some(said), Some(real)) if !has_profile(&said) => (real, true),
-        (said, real) => (said.or(real).unwrap_or(beside), false),
+        (Some(said), Some(real)) if !has_profile(&said) => Home { folder: real, linked_out: true },
+        (said, real) => Home { folder: said.or(real).unwrap_or(beside), linked_out: false },
     }
 }
 
@@ -95,24 +100,25 @@ fn profile_in(machine: &dyn Machine, home: &AnyPath) -> Profile {
     read::profile(text.as_deref().unwrap_or(USUAL_PROFILE), &builtins, machine.os())
 }
 
-pub(super) fn examine(eye: &Eye<'_>, installation: &Installation) -> Toolkit {
+pub(super) fn examine(view: &View<'_>, installation: &Installation) -> Toolkit {
     let Installation { nvcc, root, places, used, .. } = installation;
-    let layout = layout(eye.machine, root);
+    let layout = layout(view.machine, root);
     let ((own, listed), mut parts) = both(
-        || both(|| program::start(eye, nvcc, &[]), || architectures(eye, nvcc)),
-        || parts::all(eye, installation, layout),
+        || both(|| program::start(view, nvcc, &[]), || architectures(view, nvcc)),
+        || parts::all(view, installation, layout),
     );
-    let real = places::program_file(eye.machine, &installation.home, "nvcc");
-    let mut first = parts::stage("nvcc", nvcc.clone(), own.as_ref().ok().copied().flatten());
-    first.defect = own.clone().err().or(installation.linked_out.then_some(Defect::LinkedOut(real)));
-    parts.insert(0, first);
+    let real = places::program_file(view.machine, &installation.home, "nvcc");
+    let build = own.as_ref().ok().copied().flatten();
+    let defect = own.err().or(installation.linked_out.then_some(Defect::LinkedOut(real)));
+    parts.insert(0, ToolkitPart { defect, ..parts::stage("nvcc", nvcc.clone(), build) });
     // If nvcc itself cannot say, its neighbours can.
     let version = parts.iter().filter(|part| part.through.is_none()).find_map(|part| part.version);
     parts::fit_to(&mut parts, version);
-    let gates = parts.iter().find(|part| part.name == parts::HOST_CONFIG).and_then(|part| eye.machine.text(&part.path));
+    let gates =
+        parts.iter().find(|part| part.name == parts::HOST_CONFIG).and_then(|part| view.machine.text(&part.path));
     Toolkit {
         version,
-        build: own.ok().flatten(),
+        build,
         root: Some(root.clone()),
         nvcc: Some(nvcc.clone()),
         used: *used,
@@ -122,7 +128,7 @@ pub(super) fn examine(eye: &Eye<'_>, installation: &Installation) -> Toolkit {
         declared: Some(support(version, read::gates(&gates.unwrap_or_default()), listed)),
         parts,
         integration: Some(root.join("extras/visual_studio_integration/MSBuildExtensions"))
-            .filter(|folder| eye.machine.is_dir(folder)),
+            .filter(|folder| view.machine.is_dir(folder)),
         ..Toolkit::new(&places[0])
     }
 }
@@ -142,9 +148,8 @@ fn layout(machine: &dyn Machine, root: &AnyPath) -> Layout {
 }
 
 /// Empty before CUDA 11.1, which lacks the option.
-fn architectures(eye: &Eye<'_>, nvcc: &AnyPath) -> Vec<Arch> {
-    let job = Job::new(nvcc).args(["--list-gpu-code"]).envs(&eye.call.command.variables);
-    let listed = eye.machine.run(&job.env("NVCC_PREPEND_FLAGS", None).env("NVCC_APPEND_FLAGS", None)).text();
+fn architectures(view: &View<'_>, nvcc: &AnyPath) -> Vec<Arch> {
+    let listed = view.machine.run(&view.job(nvcc, &["--list-gpu-code"])).text();
     listed.lines().filter_map(|line| line.trim().strip_prefix("sm_")?.parse().ok()).collect()
 }
 

@@ -4,8 +4,8 @@ use cuwhy_model::{
     AnyPath, Cpu, CudaVersion, Defect, Fact, Family, HostCompiler, Origin, Version, VisualStudioInstance, knowledge,
 };
 
-use super::{Eye, places, program};
-use crate::{Job, Machine, lookup};
+use super::{View, places, program};
+use crate::{Machine, lookup};
 
 /// Newest first. vswhere.exe reads the same records, and would cost a process.
 pub(super) fn instances(machine: &dyn Machine) -> Vec<VisualStudioInstance> {
@@ -45,11 +45,11 @@ fn instance(machine: &dyn Machine, root: AnyPath, version: Option<Version>, orig
 }
 
 /// Those on PATH, then those of every toolset: newest first, and 64-bit hosts before 32-bit ones.
-pub(super) fn compilers(eye: &Eye<'_>, studios: &[VisualStudioInstance]) -> Vec<Fact<AnyPath>> {
-    let machine = eye.machine;
+pub(super) fn compilers(view: &View<'_>, studios: &[VisualStudioInstance]) -> Vec<Fact<AnyPath>> {
+    let machine = view.machine;
     let cl = |folder: AnyPath, origin: &Origin| Some(Fact::new(lookup::in_folder(machine, &folder, "cl.exe")?, origin));
     let mut files: Vec<_> =
-        eye.folders("PATH").into_iter().filter_map(|folder| cl(folder, &Origin::new("PATH"))).collect();
+        view.folders("PATH").into_iter().filter_map(|folder| cl(folder, &Origin::new("PATH"))).collect();
     for studio in studios {
         let toolsets = places::named(machine, &studio.root.join("VC/Tools/MSVC"), "");
         let hosts = toolsets.iter().flat_map(|toolset| machine.children(&toolset.join("bin")));
@@ -59,8 +59,8 @@ pub(super) fn compilers(eye: &Eye<'_>, studios: &[VisualStudioInstance]) -> Vec<
 }
 
 /// From its place, `MSVC\14.38.33130\bin\Hostx86\x64`. Only the one in use, or one placed elsewhere, is started.
-pub(super) fn identify(eye: &Eye<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
-    let (machine, path) = (eye.machine, &file.value);
+pub(super) fn identify(view: &View<'_>, file: &Fact<AnyPath>, used: bool) -> HostCompiler {
+    let (machine, path) = (view.machine, &file.value);
     let mut compiler = HostCompiler::new(Family::Msvc, &file.origin);
     let folders: Vec<&str> = path.components().rev().skip(1).take(4).collect();
     if let [target, host, _, toolset] = folders[..]
@@ -68,38 +68,37 @@ pub(super) fn identify(eye: &Eye<'_>, file: &Fact<AnyPath>, used: bool) -> HostC
     {
         (compiler.host, compiler.target) = (Some(host), Cpu::named(target));
         compiler.version = toolset.parse().ok().map(knowledge::toolset_to_compiler);
-        compiler.defect = lacks_vcvars(eye, path).filter(|_| compiler.target == Some(Cpu::X64));
+        compiler.defect = lacks_vcvars(view, path).filter(|_| compiler.target == Some(Cpu::X64));
     }
     if !used && compiler.version.is_some() {
         return compiler;
     }
-    let outcome = machine.run(&Job::new(path).envs(&eye.call.command.variables));
-    // The banner is translated, but its number and the target's name are not.
-    let text = outcome.text();
-    let number = |word: &str| word.parse::<Version>().ok().filter(|version| version.patch().is_some());
-    match text
-        .lines()
-        .find_map(|line| Some((line, line.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(number)?)))
-    {
-        Some((banner, version)) => {
+    let outcome = machine.run(&view.job(path, &[]));
+    match outcome.text().lines().find_map(banner) {
+        Some((version, target)) => {
             compiler.version = compiler.version.or(Some(version));
-            compiler.target =
-                banner.split(|c: char| !c.is_ascii_alphanumeric()).find_map(Cpu::named).or(compiler.target);
+            compiler.target = target.or(compiler.target);
         }
         None if outcome.succeeded() => {}
-        None => {
-            compiler.defect =
-                program::file_defect(eye, path).or_else(|| Some(program::why_it_failed(eye, path, &[], &outcome)))
-        }
+        None => compiler.defect = Some(program::defect_of(view, path, &outcome)),
     }
-    compiler.host = compiler.host.or_else(|| eye.loader.linkage(path).ok()?.cpu);
+    compiler.host = compiler.host.or_else(|| view.loader.linkage(path).ok()?.cpu);
     compiler
 }
 
+/// The version and the target in "... Compiler Version 19.38.33130 for x64". Only the words around them are translated.
+fn banner(line: &str) -> Option<(Version, Option<Cpu>)> {
+    let numbers = line.split(|c: char| !c.is_ascii_digit() && c != '.');
+    let version = numbers.filter_map(|word| word.parse::<Version>().ok()).find(|version| version.patch().is_some())?;
+    Some((version, line.split(|c: char| !c.is_ascii_alphanumeric()).find_map(Cpu::named)))
+}
+
 /// Outside a developer prompt, nvcc calls a script of this folder to set up the compiler.
-fn lacks_vcvars(eye: &Eye<'_>, cl: &AnyPath) -> Option<Defect> {
+fn lacks_vcvars(view: &View<'_>, cl: &AnyPath) -> Option<Defect> {
+    // VC\Tools\MSVC\14.38.33130\bin\Hostx64\x64\cl.exe
     let vc = std::iter::successors(Some(cl.clone()), AnyPath::parent).nth(7)?;
-    let has = |script: &str| eye.machine.is_file(&vc.join("Auxiliary/Build").join(script));
+    let has = |script: &str| view.machine.is_file(&vc.join("Auxiliary/Build").join(script));
     let is_whole = has("vcvarsall.bat") && (has("vcvars64.bat") || has("vcvarsx86_amd64.bat"));
-    (!is_whole && eye.variable("VSCMD_VER").is_none()).then(|| Defect::Lacks(r"VC\Auxiliary\Build\vcvars64.bat".into()))
+    (!is_whole && view.variable("VSCMD_VER").is_none())
+        .then(|| Defect::Lacks(r"VC\Auxiliary\Build\vcvars64.bat".into()))
 }

@@ -4,9 +4,10 @@ use cuwhy_model::{AnyPath, Change, Cure, CureStep, Facts, Finding, Fix, Launch, 
 use cuwhy_rules::advice::switch;
 use cuwhy_rules::checkup;
 
-use super::{Bench, launch};
+use super::{Bench, FailedBuild, launch};
+use crate::driver_child::{self, Task};
 use crate::experiment::{self, APPEND, Call, Case, Diagnosis, Failure, PREPEND, Trial, guesses};
-use crate::{Machine, driver_child, lookup};
+use crate::{Machine, lookup};
 
 /// Each costs a start of the driver, or a build and a launch.
 const MOST_FIXES: usize = 3;
@@ -29,13 +30,13 @@ pub(super) fn search(
     machine: &dyn Machine,
     bench: Option<&Bench<'_>>,
     facts: &Facts,
-    failed: Option<(Call, Trial)>,
+    failed: Option<FailedBuild>,
 ) -> (Vec<Cure>, Vec<Vec<Change>>) {
     let findings = checkup::findings(facts);
     let (of_builds, of_runs): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| checkup::breaks_builds(facts, finding));
     let (mut cures, mut refuted) = (Vec::new(), Vec::new());
-    if let Some((bench, (call, trial))) = bench.zip(failed) {
+    if let Some((bench, FailedBuild { call, trial, .. })) = bench.zip(failed) {
         let case = TestCase { bench, facts, diagnosis: Diagnosis::new(&bench.lab, facts) };
         let repair = experiment::repair(&bench.lab, &case, &Failure { call, trial, findings: of_builds });
         if repair.passes() {
@@ -47,14 +48,13 @@ pub(super) fn search(
     let fixes = of_runs.iter().flat_map(|finding| finding.fixes.iter().map(move |fix| (finding, fix)));
     for (finding, fix) in fixes.filter(|(_, fix)| !fix.changes.is_empty()).take(MOST_FIXES) {
         match runs_with(machine, bench, facts, &fix.changes) {
-            Some((true, command)) => {
+            Some(Rerun { command, passed: true }) => {
                 cures.push(Cure { steps: vec![step(finding, fix)], command });
                 break;
             }
-            // Such a fix is for build scripts, and never promised to make a kernel run.
-            Some(_) if !finding.is_error() && finding.cause.starts_with("toolkit.") => {}
-            Some((false, _)) => refuted.push(fix.changes.clone()),
-            None => {}
+            // A warning's fix never promised to make a kernel run.
+            Some(_) if finding.is_error() => refuted.push(fix.changes.clone()),
+            _ => {}
         }
     }
     (cures, refuted)
@@ -68,21 +68,22 @@ fn step(finding: &Finding, fix: &Fix) -> CureStep {
     CureStep { cause: cause.to_owned(), title, summary, changes: fix.changes.clone() }
 }
 
+struct Rerun {
+    command: NvccCommand,
+    passed: bool,
+}
+
 /// Whether a kernel runs with `changes`. `None` if nothing had failed that they could cure.
-fn runs_with(
-    machine: &dyn Machine,
-    bench: Option<&Bench<'_>>,
-    facts: &Facts,
-    changes: &[Change],
-) -> Option<(bool, NvccCommand)> {
+fn runs_with(machine: &dyn Machine, bench: Option<&Bench<'_>>, facts: &Facts, changes: &[Change]) -> Option<Rerun> {
     if Launch::first_failure(&facts.proof()?.launches).is_some() {
         let build = bench?.build(facts, changed(bench?, facts, changes)).ok()?;
-        return Some((Launch::all_passed(&launch::on_each_gpu(machine, facts, &build)), build.call.command));
+        let passed = Launch::all_passed(&launch::on_each_gpu(machine, facts, &build));
+        return Some(Rerun { command: build.call.command, passed });
     }
     let command = NvccCommand::new(AnyPath::new("nvcc"), &[]).with_changes(changes);
     facts.driver_state()?.failure.as_ref().filter(|_| Change::are_variables(changes))?;
-    let report = driver_child::ask(machine, &command.variables, true, facts.gpus.len());
-    Some((report.failure.is_none() && Launch::first_failure(&report.launches).is_none(), command))
+    let report = driver_child::ask(machine, Task::Launch, &command.variables, facts.gpus.len());
+    Some(Rerun { command, passed: report.failure.is_none() && Launch::first_failure(&report.launches).is_none() })
 }
 
 /// The test build with `changes`, made in the form in which the user is told to make them.

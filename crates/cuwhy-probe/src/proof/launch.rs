@@ -1,13 +1,14 @@
-//! Runs the test program.
+//! Runs a kernel on each GPU.
 
 use std::time::Duration;
 
 use cuwhy_model::{Facts, Failure, Launch};
 
 use super::Build;
+use crate::driver_child::{self, Task};
 use crate::{Ending, Job, Machine, Outcome, lookup, parallel, progress};
 
-pub(super) fn is_possible(facts: &Facts) -> bool {
+fn is_possible(facts: &Facts) -> bool {
     facts.driver_state().is_some_and(|state| state.failure.is_none() && state.can_launch)
 }
 
@@ -25,6 +26,16 @@ pub(super) fn on_each_gpu(machine: &dyn Machine, facts: &Facts, build: &Build<'_
         (!matches!(outcome.ending, Ending::NotStarted(..))).then(|| Launch { gpu: *gpu, failure: failure(&outcome) })
     });
     launches.into_iter().flatten().collect()
+}
+
+/// A kernel that needs no toolkit.
+pub(super) fn through_driver(machine: &dyn Machine, facts: &Facts) -> Vec<Launch> {
+    if !is_possible(facts) {
+        return Vec::new();
+    }
+    let report = driver_child::ask(machine, Task::Launch, &[], facts.gpus.len());
+    let never_started = report.failure.map(|failure| Launch { gpu: 0, failure: Some(failure) });
+    report.launches.into_iter().chain(never_started).collect()
 }
 
 fn failure(outcome: &Outcome) -> Option<Failure> {

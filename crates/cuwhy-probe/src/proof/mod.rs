@@ -10,7 +10,7 @@ use cuwhy_read::log::LogReader;
 use cuwhy_rules::checkup;
 
 use crate::experiment::{Call, Diagnosis, Lab, Trial, Verdict};
-use crate::{Machine, Scratch, driver_child, inventory};
+use crate::{Machine, Scratch, inventory};
 
 const SOURCE: &str = include_str!("hello.cu");
 /// For the first build and all attempts at a cure. A virus scanner may take most of it on the first.
@@ -41,10 +41,17 @@ impl<'m> Bench<'m> {
 
     /// The error says why it was not tried.
     fn build(&self, facts: &Facts, call: Call) -> Result<Build<'m>, String> {
-        hung_program(facts).map_or(Ok(()), |name| Err(format!("{name} hangs")))?;
+        if let Some(name) = hung_program(facts) {
+            return Err(format!("{name} hangs"));
+        }
         let room = self.lab.room().map_err(|error| error.to_string())?;
         let trial = self.lab.run_in(&room, &call, "compiling a test kernel").map_err(|refusal| refusal.to_string())?;
         Ok(Build { call, trial, room })
+    }
+
+    fn examine(&self, facts: &Facts, Build { call, trial, .. }: Build<'_>) -> FailedBuild {
+        let hidden = Diagnosis::new(&self.lab, facts).hidden_errors(&call, &trial);
+        FailedBuild { call, trial, hidden }
     }
 
     /// The driver takes about as long to start as the kernel takes to build. So the build starts at once, for the GPUs
@@ -64,55 +71,66 @@ struct Build<'m> {
     room: Scratch<'m>,
 }
 
+struct FailedBuild {
+    call: Call,
+    trial: Trial,
+    /// What the same call prints with `-ptx`, if cudafe++ crashed.
+    hidden: Vec<u8>,
+}
+
+impl FailedBuild {
+    fn result(&self) -> BuildResult {
+        let detail = match (self.trial.verdict, self.trial.first_error()) {
+            (Verdict::OutOfTime, _) => "hung and was stopped".to_owned(),
+            (_, Some(error)) => format!("failed: {error}"),
+            (_, None) => "failed without a word".to_owned(),
+        };
+        BuildResult::Failed {
+            failure: Failure::new(self.trial.stage.as_deref().unwrap_or("nvcc"), detail),
+            hidden_error: Trial { output: self.hidden.clone(), ..self.trial.clone() }.first_error(),
+        }
+    }
+
+    fn output(&self) -> Vec<u8> {
+        [self.trial.output.as_slice(), &self.hidden].concat()
+    }
+}
+
 /// The inventory for `call`, with [`Facts::proof`], and with the output of what failed as its transcript.
 pub fn prove(machine: &dyn Machine, call: &Call) -> Facts {
     let bench = Bench::new(machine);
     let (mut facts, early) = inventory::everything_and(machine, call, |tools| bench.as_ref().ok()?.build_early(tools));
-    add_proof(machine, bench.as_ref().map_err(ToString::to_string), early, &mut facts);
-    facts
-}
-
-fn add_proof<'m>(
-    machine: &dyn Machine,
-    bench: Result<&Bench<'m>, String>,
-    early: Option<Build<'m>>,
-    facts: &mut Facts,
-) {
-    let (mut proof, mut failed, mut printed) = (Proof::default(), None, Vec::new());
-    if let Some(command) = checkup::test_command(facts, None) {
-        let early = early.filter(|build| build.call.command == command);
-        let tried = bench
-            .clone()
-            .and_then(|bench| Ok((bench, early.map_or_else(|| bench.build(facts, bench.call(command.clone())), Ok)?)));
-        let result = match tried {
-            Ok((_, build)) if build.trial.passed() => {
-                proof.launches = launch::on_each_gpu(machine, facts, &build);
-                BuildResult::Built
+    let (mut proof, mut failed) = (Proof::default(), None);
+    if let Some(command) = checkup::test_command(&facts, None) {
+        let result = match &bench {
+            Err(error) => BuildResult::NotTried(error.to_string()),
+            Ok(bench) => {
+                let early = early.filter(|build| build.call.command == command);
+                match early.map_or_else(|| bench.build(&facts, bench.call(command.clone())), Ok) {
+                    Err(reason) => BuildResult::NotTried(reason),
+                    Ok(build) if build.trial.passed() => {
+                        proof.launches = launch::on_each_gpu(machine, &facts, &build);
+                        BuildResult::Built
+                    }
+                    Ok(build) => failed.insert(bench.examine(&facts, build)).result(),
+                }
             }
-            Ok((bench, Build { call, trial, .. })) => {
-                let hidden = Diagnosis::new(&bench.lab, facts).hidden_errors(&call, &trial);
-                let hidden_error = Trial { output: hidden.clone(), ..trial.clone() }.first_error();
-                printed = [trial.output.clone(), hidden].concat();
-                add_subject(facts, call.opened(machine).command);
-                let failure = failure_of(&trial);
-                failed = Some((call, trial));
-                BuildResult::Failed { failure, hidden_error }
-            }
-            Err(reason) => BuildResult::NotTried(reason),
         };
         proof.build = Some(TestBuild { command, result });
     }
-    if !proof.ran() && launch::is_possible(facts) {
-        let report = driver_child::ask(machine, &[], true, facts.gpus.len());
-        let never_started = report.failure.map(|failure| Launch { gpu: 0, failure: Some(failure) });
-        proof.driver_launches = report.launches.into_iter().chain(never_started).collect();
+    if !proof.ran() {
+        proof.driver_launches = launch::through_driver(machine, &facts);
+    }
+    if let Some(failed) = &failed {
+        add_subject(&mut facts, failed.call.opened(machine).command);
     }
     let survey = facts.machine.get_or_insert_default();
     (survey.is_checkup, survey.proof) = (true, Some(proof));
-    transcribe(facts, &printed);
-    let (cures, refuted) = cure::search(machine, bench.ok(), facts, failed);
+    transcribe(&mut facts, &failed.as_ref().map(FailedBuild::output).unwrap_or_default());
+    let (cures, refuted) = cure::search(machine, bench.as_ref().ok(), &facts, failed);
     let proof = facts.machine.get_or_insert_default().proof.get_or_insert_default();
     (proof.cures, proof.refuted) = (cures, refuted);
+    facts
 }
 
 /// Building would only wait for it again.
@@ -127,15 +145,6 @@ fn add_subject(facts: &mut Facts, command: NvccCommand) {
     let toolkit = facts.toolkits.iter().position(|toolkit| toolkit.used);
     let compiler = facts.compilers.iter().position(|compiler| compiler.used);
     facts.compiles = vec![Compile { origin: Origin::new(checkup::TEST_BUILD), command, toolkit, compiler }];
-}
-
-fn failure_of(trial: &Trial) -> Failure {
-    let detail = match (trial.verdict, trial.first_error()) {
-        (Verdict::OutOfTime, _) => "hung and was stopped".to_owned(),
-        (_, Some(error)) => format!("failed: {error}"),
-        (_, None) => "failed without a word".to_owned(),
-    };
-    Failure::new(trial.stage.as_deref().unwrap_or("nvcc"), detail)
 }
 
 /// Like [`prove`], without building or launching anything.

@@ -3,6 +3,7 @@
 use cuwhy_model::{AnyPath, Fact, Origin, Version};
 use cuwhy_read::python::setting;
 
+use crate::inventory::is_script;
 use crate::{Job, Machine, lookup};
 
 #[derive(Debug, thiserror::Error)]
@@ -41,14 +42,10 @@ impl Environment {
     pub fn active(machine: &dyn Machine) -> Option<Self> {
         let activated =
             |variable| Self::of_program(machine, program_in(machine, &machine.path_variable(variable)?)?, variable);
-        let on_path = || {
-            Self::of_program(
-                machine,
-                ["python", "python3"].iter().find_map(|name| lookup::find(machine, name))?,
-                "PATH",
-            )
-        };
-        activated("VIRTUAL_ENV").or_else(|| activated("CONDA_PREFIX")).or_else(on_path)
+        let on_path = || ["python", "python3"].iter().find_map(|name| lookup::find(machine, name));
+        activated("VIRTUAL_ENV")
+            .or_else(|| activated("CONDA_PREFIX"))
+            .or_else(|| Self::of_program(machine, on_path()?, "PATH"))
     }
 
     pub(crate) fn of_site(site: &AnyPath) -> Self {
@@ -56,19 +53,17 @@ impl Environment {
     }
 
     fn of_program(machine: &dyn Machine, program: AnyPath, origin: &str) -> Option<Self> {
-        let from_files = Self::from_files(machine, &program);
+        let direct = Self::from_files(machine, &program, origin);
         let is_marked =
             |prefix: &AnyPath| ["pyvenv.cfg", "conda-meta"].iter().any(|name| machine.exists(&prefix.join(name)));
-        let is_sure = from_files
-            .as_ref()
-            .is_some_and(|own| own.prefix.as_ref().is_some_and(is_marked) || !is_script(machine, &program));
-        let launched = (!is_sure).then(|| Self::from_files(machine, &behind_launcher(machine, &program)?)).flatten();
-        let mut environment = launched.or(from_files)?;
-        environment.program = environment.program.map(|real| Fact::new(real.value, &Origin::new(origin)));
-        Some(environment)
+        let is_sure = |own: &Self| own.prefix.as_ref().is_some_and(is_marked) || !is_script(machine, &program);
+        if direct.as_ref().is_some_and(is_sure) {
+            return direct;
+        }
+        behind_launcher(machine, &program).and_then(|real| Self::from_files(machine, &real, origin)).or(direct)
     }
 
-    fn from_files(machine: &dyn Machine, program: &AnyPath) -> Option<Self> {
+    fn from_files(machine: &dyn Machine, program: &AnyPath, origin: &str) -> Option<Self> {
         let venv = prefixes(program).find_map(|prefix| Some((machine.text(&prefix.join("pyvenv.cfg"))?, prefix)));
         let real = machine.resolved(program);
         let config = venv.as_ref().map_or("", |(config, _)| config.as_str());
@@ -84,10 +79,9 @@ impl Environment {
             .or_else(|| version_of(machine, &prefix, own(&prefix).first()?));
         let mut sites = lookup::folders(machine, "PYTHONPATH");
         if venv.is_some() {
+            let fitting = own(&prefix);
             // The system's Python may have been upgraded under the environment.
-            sites.extend(
-                Some(own(&prefix)).filter(|own| !own.is_empty()).unwrap_or_else(|| sites_below(machine, &prefix, None)),
-            );
+            sites.extend(if fitting.is_empty() { sites_below(machine, &prefix, None) } else { fitting });
         }
         if venv.is_none() || setting(config, "include-system-site-packages") == Some("true") {
             sites.extend(user_site(machine, version));
@@ -95,10 +89,12 @@ impl Environment {
             let base =
                 home.and_then(|home| prefixes(&home).find(|base| !own(base).is_empty())).unwrap_or(prefix.clone());
             // Debian's and Fedora's Python in /usr has pip install below /usr/local.
-            sites.extend(if base.as_str() == "/usr" { own(&base.join("local")) } else { Vec::new() });
+            if base.as_str() == "/usr" {
+                sites.extend(own(&base.join("local")));
+            }
             sites.extend(own(&base));
         }
-        let program = Some(Fact::new(program.clone(), &Origin::new("PATH")));
+        let program = Some(Fact::new(program.clone(), &Origin::new(origin)));
         let made_by_uv = setting(config, "uv").is_some();
         Some(Self { program, prefix: Some(prefix), version, sites: with_path_files(machine, sites), made_by_uv })
     }
@@ -132,10 +128,6 @@ fn program_in(machine: &dyn Machine, prefix: &AnyPath) -> Option<AnyPath> {
 /// The interpreter lies in its prefix on Windows, and else in a folder below it.
 fn prefixes(program: &AnyPath) -> impl Iterator<Item = AnyPath> + use<> {
     std::iter::successors(program.parent(), AnyPath::parent).take(2)
-}
-
-fn is_script(machine: &dyn Machine, program: &AnyPath) -> bool {
-    machine.read(program).is_ok_and(|bytes| bytes.starts_with(b"#!"))
 }
 
 /// pyenv, asdf and Windows put a launcher on PATH, and only running it tells where it leads. `-I -S` loads no package.

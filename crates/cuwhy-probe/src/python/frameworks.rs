@@ -6,7 +6,6 @@ use cuwhy_read::python::{cuda_tag, setting};
 use super::Environment;
 use super::installed::{Installed, Record};
 use super::interpreter::is_compiled;
-
 use crate::{Machine, binaries};
 
 pub(super) struct Found {
@@ -60,7 +59,7 @@ impl Finder<'_> {
             FrameworkKind::Jax => &["jaxlib"],
             other => &[other.package()],
         };
-        let cuda = cuda.map(|cuda| Version::new(&[cuda.major()].into_iter().chain(cuda.minor()).collect::<Vec<_>>()));
+        let cuda = cuda.map(Version::release);
         let from_conda = self.installed.conda_build(conda_names).is_some();
         let framework =
             Framework { origin: Origin::new(told_by.as_str()), kind, version: version.to_owned(), cuda, from_conda };
@@ -80,17 +79,11 @@ impl Finder<'_> {
     /// The libraries that it cannot do without, as this system's loader names them.
     fn opened(&self, kind: FrameworkKind, cuda: Option<Version>) -> Needs {
         let Some(major) = cuda.map(Version::major).filter(|major| *major >= 12) else { return Needs::Nothing };
-        let mut libraries = if kind == FrameworkKind::CuPy {
-            vec![("nvrtc", major)]
-        } else {
-            vec![("cudart", major), ("cublas", major)]
-        };
-        libraries.extend(
-            self.installed
-                .cudnn_of(self.machine, kind)
-                .filter(|_| kind != FrameworkKind::CuPy)
-                .map(|major| ("cudnn", major)),
-        );
+        let mut libraries = vec![("nvrtc", major)];
+        if kind != FrameworkKind::CuPy {
+            libraries = vec![("cudart", major), ("cublas", major)];
+            libraries.extend(self.installed.cudnn_of(self.machine, kind).map(|major| ("cudnn", major)));
+        }
         let name = |(stem, major): (&str, u32)| match self.machine.is_windows() {
             true if stem == "nvrtc" => format!("nvrtc64_{major}0_0.dll"),
             true => format!("{stem}64_{major}.dll"),
@@ -109,8 +102,8 @@ impl Finder<'_> {
 
     fn jax(&self) -> Option<Found> {
         let jaxlib = self.installed.get("jaxlib")?;
-        let of_part = self.installed.parts_of(FrameworkKind::Jax).filter_map(|part| part.distribution.cuda()).max();
-        let cuda = of_part.or_else(|| cuda_tag(self.installed.conda_build(&["jaxlib"])?));
+        let cuda =
+            self.installed.cuda_of(FrameworkKind::Jax).or_else(|| cuda_tag(self.installed.conda_build(&["jaxlib"])?));
         let mut found = self.found(FrameworkKind::Jax, &jaxlib.folder, &jaxlib.distribution.version, cuda);
         if let Some(cuda) = cuda {
             found.code = self.compiled(&format!("jax_plugins/xla_cuda{}", cuda.major()), &["xla_cuda_plugin"]);
@@ -136,8 +129,7 @@ impl Finder<'_> {
     /// CuPy compiles most of its kernels while it runs.
     fn cupy(&self) -> Option<Found> {
         let record = self.record(FrameworkKind::CuPy)?;
-        let of_part = self.installed.parts_of(FrameworkKind::CuPy).filter_map(|part| part.distribution.cuda()).max();
-        let cuda = Some(of_part.or_else(|| self.installed.conda_cuda())?);
+        let cuda = Some(self.installed.cuda_of(FrameworkKind::CuPy).or_else(|| self.installed.conda_cuda())?);
         let (code, needs) = (self.compiled("cupy/cuda", &["cub.", "thrust."]), self.opened(FrameworkKind::CuPy, cuda));
         Some(Found {
             code,

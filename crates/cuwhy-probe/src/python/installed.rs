@@ -71,6 +71,11 @@ impl Installed {
         self.records.iter().filter(move |record| FrameworkKind::of_distribution(record.name()) == Some(kind))
     }
 
+    /// The newest CUDA that the name or version of one of a framework's packages gives away.
+    pub fn cuda_of(&self, kind: FrameworkKind) -> Option<Version> {
+        self.parts_of(kind).filter_map(|part| part.distribution.cuda()).max()
+    }
+
     /// The major version of cuDNN that a framework's packages ask for.
     pub fn cudnn_of(&self, machine: &dyn Machine, kind: FrameworkKind) -> Option<u32> {
         let mut all = self.parts_of(kind).flat_map(|part| part.requirements(machine));
@@ -127,13 +132,13 @@ impl Installed {
         let mut unmet = Vec::new();
         // nvJitLink must be as new as the toolkit of the libraries that call it: "nvJitLink User Guide", Compatibility.
         for linker in self.records.iter().filter(|record| record.family() == "nvidia-nvjitlink") {
-            let peers = ["nvidia-cuda-runtime", "nvidia-cublas"]
-                .map(|family| self.get(&linker.name().replace("nvidia-nvjitlink", family)));
-            let newer = peers.into_iter().flatten().next().filter(|peer| release(peer) > release(linker));
-            unmet.extend(newer.and_then(|peer| {
-                release(peer)
-                    .map(|(major, minor)| disagreement(peer, linker, format!(">={major}.{minor},<{}", major + 1)))
-            }));
+            let peer_in = |family| self.get(&linker.name().replace("nvidia-nvjitlink", family));
+            if let Some(peer) = peer_in("nvidia-cuda-runtime").or_else(|| peer_in("nvidia-cublas"))
+                && let Some((major, minor)) = release(peer)
+                && Some((major, minor)) > release(linker)
+            {
+                unmet.push(disagreement(peer, linker, format!(">={major}.{minor},<{}", major.saturating_add(1))));
+            }
         }
         // JAX ignores a plug-in of another version than jaxlib's.
         if let Some(jaxlib) = self.get("jaxlib") {

@@ -93,7 +93,7 @@ fn add_compiled(
 fn package(framework: &Framework) -> Package {
     Package {
         version: Version::leading(&framework.version),
-        cuda: framework.cuda.and_then(|cuda| Some(CudaVersion::new(cuda.major(), cuda.minor()?))),
+        cuda: framework.cuda.and_then(CudaVersion::of),
         cpu_only: framework.cuda.is_none(),
         ..Package::new(framework.kind.package(), &framework.origin)
     }

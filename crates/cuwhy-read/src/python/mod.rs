@@ -50,7 +50,7 @@ impl Distribution {
     /// A framework goes by the name that it is imported by, whichever build of it this is.
     pub fn package(&self, place: &AnyPath) -> Package {
         let name = FrameworkKind::of_distribution(&self.name).map_or(self.name.as_str(), |kind| kind.package());
-        let cuda = self.cuda().and_then(|cuda| Some(CudaVersion::new(cuda.major(), cuda.minor()?)));
+        let cuda = self.cuda().and_then(CudaVersion::of);
         Package { version: Version::leading(&self.version), cuda, ..Package::new(name, &Origin::new(place.as_str())) }
     }
 }
@@ -60,7 +60,7 @@ pub fn cuda_tag(text: &str) -> Option<Version> {
     text.match_indices("cu").find_map(|(at, _)| {
         let version = Version::leading(text[at + 2..].trim_start_matches("da"))?;
         match version.major() {
-            10..=19 => Some(Version::new(&[version.major()].into_iter().chain(version.minor()).collect::<Vec<_>>())),
+            10..=19 => Some(version.release()),
             number @ 80..=199 => Some(Version::new(&[number / 10, number % 10])),
             _ => None,
         }

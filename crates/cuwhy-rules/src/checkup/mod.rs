@@ -2,12 +2,13 @@
 //!
 //! Like the rules, this reads only facts, so a snapshot gives the same verdict as the machine.
 
+mod build_variables;
 mod checks;
 mod command;
 mod python;
 
 use cuwhy_model::{
-    Certainty, Change, Cure, CureStep, Facts, Finding, Fix, Launch, Origin, Proof, Severity, VerifiedOn,
+    Certainty, Change, Cure, CureStep, Evidence, Facts, Finding, Fix, Launch, Origin, Proof, Severity, VerifiedOn,
 };
 
 pub use checks::{Check, Status, checks};
@@ -21,10 +22,10 @@ use crate::{diagnose, rule};
 pub const TEST_BUILD: &str = "the test build";
 pub const TEST_LAUNCH: &str = "the test launch";
 
-/// A machine with many compilers has many.
+/// A machine with many compilers would get a fix for each.
 const MOST_FIXES: usize = 3;
 
-/// Ranked.
+/// The most probable root cause comes first.
 pub fn findings(facts: &Facts) -> Vec<Finding> {
     let mut findings = diagnose(facts);
     // The test kernel is sound, and the rules' own `unknown` speaks of a log.
@@ -32,6 +33,7 @@ pub fn findings(facts: &Facts) -> Vec<Finding> {
     if findings.iter().any(|finding| breaks_builds(facts, finding) && finding.is_firm()) {
         findings.retain(|finding| finding.is_firm() || !breaks_builds(facts, finding));
     }
+    findings.extend(build_variables::findings(facts));
     for fix in findings.iter_mut().flat_map(|finding| &mut finding.fixes) {
         if let Some(line) = command::setting_line(facts, &fix.changes) {
             (fix.command, fix.how) = (Some(line), None);
@@ -44,7 +46,7 @@ pub fn findings(facts: &Facts) -> Vec<Finding> {
             finding.fixes.retain(|fix| !proof.has_refuted(&fix.changes));
         }
         proof.cures.iter().rev().filter(|cure| is_safe(cure)).for_each(|cure| add_cure(facts, cure, &mut findings));
-        name_the_stage(facts, proof, &mut findings);
+        add_test_build(facts, proof, &mut findings);
     }
     findings.iter_mut().for_each(|finding| finish(facts, finding));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -59,7 +61,9 @@ fn finish(facts: &Facts, finding: &mut Finding) {
     finding.fixes.truncate(if finding.severity == Severity::Note { 1 } else { MOST_FIXES });
     // The user never sees the proof's output, so its line numbers would only puzzle them.
     for evidence in finding.evidence.iter_mut().chain(&mut finding.explains) {
-        evidence.origin.line.take_if(|_| [TEST_BUILD, TEST_LAUNCH].contains(&evidence.origin.source.as_str()));
+        if [TEST_BUILD, TEST_LAUNCH].contains(&evidence.origin.source.as_str()) {
+            evidence.origin.line = None;
+        }
     }
 }
 
@@ -77,6 +81,13 @@ fn is_about_building(finding: &Finding) -> bool {
 
 fn is_about_running(finding: &Finding) -> bool {
     ["driver.", "device."].iter().any(|area| finding.cause.starts_with(area))
+}
+
+/// Whether the finding rests on the variable or package of this name.
+pub(crate) fn cites(finding: &Finding, name: &str) -> bool {
+    let reasons = finding.evidence.iter().flat_map(|evidence| [&evidence.text, &evidence.origin.source]);
+    let mut words = reasons.chain([&finding.title]).flat_map(|text| text.split([' ', '=', ',', ':', '`', '(', ')']));
+    words.any(|word| word == name)
 }
 
 /// What was inferred to break a step is only a warning if the step passed.
@@ -146,41 +157,41 @@ fn take_finding(step: &CureStep, findings: &mut Vec<Finding>) -> Finding {
     })
 }
 
-/// Adds the stage that failed, and the variables that put options into every build unseen.
-fn name_the_stage(facts: &Facts, proof: &Proof, findings: &mut [Finding]) {
+/// Adds what the failed test build showed to the finding that accounts for it.
+fn add_test_build(facts: &Facts, proof: &Proof, findings: &mut [Finding]) {
     let Some(failure) = proof.build_failure() else { return };
     // Of several faults, the one that accounts for what the build printed.
     let faults = findings.iter_mut().filter(|finding| breaks_builds(facts, finding));
     let Some(finding) = faults.min_by_key(|finding| finding.explains.is_empty()) else { return };
-    let is_about_options = ["flags.", "arch.", "link.", "unknown"].iter().any(|area| finding.cause.starts_with(area));
-    let mut with = finding.clone();
-    for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
-        let is_cured = proof.cures.iter().any(|cure| cure.command.variables.iter().any(|(own, _)| own == name));
-        let is_named = with.evidence.iter().any(|evidence| evidence.text.contains(name));
-        if let Some(flags) = facts.variable(name).filter(|_| (is_about_options || is_cured) && !is_named) {
-            with = with.because(format!("{name} adds `{}` to every call of nvcc", flags.value), &flags.origin);
+    add_unseen_options(facts, proof, finding);
+    let seen = |text: String| Evidence::new(text, &Origin::new(TEST_BUILD));
+    match finding.cause {
+        "unknown" => {}
+        _ if finding.explains.is_empty() => finding.evidence.push(seen(format!("in a test build, {failure}"))),
+        _ => finding.evidence.push(seen(format!("a test build fails in {}", failure.step))),
+    }
+    if let Some(error) = proof.hidden_error().filter(|_| finding.cause != "host.wrong-target") {
+        finding.evidence.push(seen(format!("cudafe++ crashes on an error that it hides, and `-ptx` shows: {error}")));
+        if let Some(check) = &mut finding.next_check {
+            "does it build with another MSVC toolset?".clone_into(check);
         }
     }
-    if with.cause != "unknown" {
-        let origin = Origin::new(TEST_BUILD);
-        let text = if with.explains.is_empty() {
-            format!("in a test build, {failure}")
-        } else {
-            format!("a test build fails in {}", failure.step)
-        };
-        with = with.because(text, &origin);
-    }
-    if let Some(error) = proof.hidden_error().filter(|_| with.cause != "host.wrong-target") {
-        with = with.because(
-            format!("cudafe++ crashes on an error that it hides, and `-ptx` shows: {error}"),
-            &Origin::new(TEST_BUILD),
-        );
-        with.next_check = with.next_check.map(|_| "does it build with another MSVC toolset?".to_owned());
-    }
     // What the rules exclude for a log is beside the point here.
-    with.ruled_out = machine::cleared(facts).into_iter().filter(|_| !with.cause.starts_with("toolkit.")).collect();
-    if ["host.wrong-target", "host.missing", "host.env-incomplete"].contains(&with.cause) && with.is_firm() {
-        with = with.note("Reinstalling CUDA will not help.");
+    finding.ruled_out = if finding.cause.starts_with("toolkit.") { Vec::new() } else { machine::cleared(facts) };
+    if ["host.wrong-target", "host.missing", "host.env-incomplete"].contains(&finding.cause) && finding.is_firm() {
+        finding.notes.push("Reinstalling CUDA will not help.".to_owned());
     }
-    *finding = with;
+}
+
+/// Names the variables that put options into every build, if options are at fault.
+fn add_unseen_options(facts: &Facts, proof: &Proof, finding: &mut Finding) {
+    let is_about_options = ["flags.", "arch.", "link.", "unknown"].iter().any(|area| finding.cause.starts_with(area));
+    for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+        let is_cured = proof.cures.iter().any(|cure| cure.command.variables.iter().any(|(own, _)| own == name));
+        let is_named = finding.evidence.iter().any(|evidence| evidence.text.contains(name));
+        if let Some(flags) = facts.variable(name).filter(|_| (is_about_options || is_cured) && !is_named) {
+            let text = format!("{name} adds `{}` to every call of nvcc", flags.value);
+            finding.evidence.push(Evidence::new(text, &flags.origin));
+        }
+    }
 }

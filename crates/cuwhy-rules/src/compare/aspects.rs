@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cuwhy_model::{Facts, HostCompiler, Os};
+use cuwhy_model::{Facts, HostCompiler, Os, TemporaryFolder};
 
 use crate::checkup::{self, Status};
 
@@ -72,7 +72,7 @@ fn running(all: &mut Aspects, facts: &Facts) {
     let shown = facts.gpus.iter().filter(|gpu| gpu.ordinal.is_some()).count();
     let count = format!("{}, of which CUDA sees {shown}", facts.gpus.len());
     all.add("gpu-count", &["device."], Some(count).filter(|_| !facts.gpus.is_empty()));
-    let memories = facts.gpus.iter().filter_map(|gpu| Some(format!("{} GiB", gpu.memory_mib?.div_ceil(1024))));
+    let memories = facts.gpus.iter().filter_map(|gpu| Some(format!("{} GiB", gpu.memory_gib()?)));
     all.add_all("gpu-memory", &[], memories);
     all.add("driver", DRIVER, facts.driver.version.as_ref().map(|version| version.value));
     all.add("driver-cuda", &["driver.too-old"], facts.driver.cuda.as_ref().map(|cuda| cuda.value));
@@ -82,14 +82,10 @@ fn running(all: &mut Aspects, facts: &Facts) {
     all.add("driver-start", &[], state.failure.as_ref());
     all.add("nvidia-smi", &[], state.smi_trouble.as_ref());
     all.add("secure-boot", &["driver.missing"], state.secure_boot.filter(|on| *on).map(|_| "on"));
-    let devices = |exist: bool| {
-        if !exist {
-            "missing"
-        } else if state.denied.is_empty() {
-            "usable"
-        } else {
-            "denied"
-        }
+    let devices = |exist| match exist {
+        false => "missing",
+        true if state.denied.is_empty() => "usable",
+        true => "denied",
     };
     all.add("device-files", DEVICES, state.has_devices.map(devices));
     let cards = state.cards.as_deref().unwrap_or_default();
@@ -99,32 +95,34 @@ fn running(all: &mut Aspects, facts: &Facts) {
 
 fn building(all: &mut Aspects, facts: &Facts) {
     if let Some(toolkit) = facts.toolkit() {
-        all.add("toolkit", TOOLKIT, Some(toolkit.build.map_or(toolkit.to_string(), |build| format!("CUDA {build}"))));
+        all.add("toolkit", TOOLKIT, Some(toolkit.full_name()));
         all.add("toolkit-folder", &["toolkit.missing", "system.path"], toolkit.root.as_ref());
-        let faults = toolkit.parts.iter().filter_map(|part| match (&part.defect, part.version) {
-            (Some(defect), _) => Some(format!("{} {defect}", part.name)),
-            (None, version) => {
-                Some(format!("{} is from {}", part.name, version.filter(|own| Some(*own) != toolkit.version)?))
-            }
-        });
-        all.add_all("toolkit-faults", FILES, faults);
+        let bad = toolkit.parts.iter().filter_map(|part| Some(format!("{} {}", part.name, part.defect.as_ref()?)));
+        let odd = toolkit.odd_parts().map(|(part, version)| format!("{} is from {version}", part.name));
+        all.add_all("toolkit-faults", FILES, bad.chain(odd));
     }
     let others = facts.toolkits.iter().filter(|toolkit| !toolkit.used);
     all.add_all("other-toolkits", &[], others.map(ToString::to_string));
-    all.add("compiler", COMPILER, facts.compiler().map(describe_compiler));
+    all.add("compiler", COMPILER, facts.compiler().map(HostCompiler::full_name));
     all.add("compiler-fault", COMPILER, facts.compiler().and_then(|compiler| compiler.defect.as_ref()));
     let others = facts.compilers.iter().filter(|compiler| !compiler.used);
-    all.add_all("other-compilers", &[], others.map(describe_compiler));
+    all.add_all("other-compilers", &[], others.map(HostCompiler::full_name));
     let Some(machine) = &facts.machine else { return };
     let integrations = machine.visual_studios.iter().flat_map(|studio| &studio.integrations);
     all.add_all("visual-studio-cuda", &["toolkit.no-vs-integration"], integrations.map(ToString::to_string));
-    let temporary = machine.temporary.as_ref().map(|folder| {
-        let path = folder.path.value.as_str();
-        let quirks = [(path.contains(' '), ", has a space"), (!path.is_ascii(), ", has letters outside ASCII")];
-        let quirks = quirks.into_iter().chain([(path.len() > 150, ", has a very long path")]);
-        format!("{}{}", folder.state, quirks.filter_map(|(holds, text)| holds.then_some(text)).collect::<String>())
-    });
-    all.add("temporary-folder", TEMPORARY, temporary);
+    all.add("temporary-folder", TEMPORARY, machine.temporary.as_ref().map(describe_temporary));
+}
+
+/// Its name differs from job to job, so only what can trouble nvcc is kept of it.
+fn describe_temporary(folder: &TemporaryFolder) -> String {
+    const VERY_LONG: usize = 150;
+    let path = folder.path.value.as_str();
+    let quirks = [
+        path.contains(' ').then_some(", has a space"),
+        (!path.is_ascii()).then_some(", has letters outside ASCII"),
+        (path.len() > VERY_LONG).then_some(", has a very long path"),
+    ];
+    format!("{}{}", folder.state, quirks.into_iter().flatten().collect::<String>())
 }
 
 fn python(all: &mut Aspects, facts: &Facts) {
@@ -154,18 +152,14 @@ fn without_rank(name: &str, value: &str) -> String {
 
 /// "Linux, ubuntu 24.04, kernel 6.8.0-45-generic, x64, in a container"
 pub fn describe_system(facts: &Facts) -> String {
-    let os = facts.system.os.map(|os| if os == Os::Windows { "Windows" } else { "Linux" }.to_owned());
-    let survey = facts.machine.iter().flat_map(|machine| {
-        let kernel = machine.kernel.as_ref().map(|kernel| format!("kernel {kernel}"));
-        [machine.release.clone(), kernel, machine.cpu.map(|cpu| cpu.name().to_owned())]
-    });
-    let within = [(facts.in_wsl(), "in WSL"), (facts.in_container(), "in a container")];
-    let within = within.into_iter().map(|(holds, text)| holds.then(|| text.to_owned()));
-    [os].into_iter().chain(survey).chain(within).flatten().collect::<Vec<_>>().join(", ")
-}
-
-/// "MSVC 19.38 for x86". Only Visual Studio has one release for several targets.
-pub fn describe_compiler(compiler: &HostCompiler) -> String {
-    let target = compiler.target.filter(|_| compiler.family == cuwhy_model::Family::Msvc);
-    format!("{compiler}{}", target.map(|cpu| format!(" for {}", cpu.name())).unwrap_or_default())
+    let mut parts: Vec<String> = Vec::new();
+    parts.extend(facts.system.os.map(|os| if os == Os::Windows { "Windows" } else { "Linux" }.to_owned()));
+    if let Some(machine) = &facts.machine {
+        parts.extend(machine.release.clone());
+        parts.extend(machine.kernel.as_ref().map(|kernel| format!("kernel {kernel}")));
+        parts.extend(machine.cpu.map(|cpu| cpu.name().to_owned()));
+    }
+    parts.extend(facts.in_wsl().then(|| "in WSL".to_owned()));
+    parts.extend(facts.in_container().then(|| "in a container".to_owned()));
+    parts.join(", ")
 }

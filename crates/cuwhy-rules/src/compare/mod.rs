@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::aspects::Aspect;
-pub use self::aspects::{describe_compiler, describe_system};
+pub use self::aspects::describe_system;
 use crate::checkup;
 
 /// Machines that are alike in all that is compared.
@@ -76,8 +76,8 @@ impl Census {
         let findings = checkup::findings(facts);
         let mut aspects = aspects::aspects(facts);
         aspects.values_mut().for_each(|aspect| aspect.value = mask(&aspect.value));
-        let (profile, place) =
-            (Profile { aspects, verdict: findings.iter().map(outcome).collect() }, self.groups.len());
+        let profile = Profile { aspects, verdict: findings.iter().map(outcome).collect() };
+        let place = self.groups.len();
         let (_, group) = self.groups.entry(profile).or_insert_with(|| {
             let causes = findings.iter().map(|finding| finding.cause).collect();
             (place, Group { snapshots: Vec::new(), files: Vec::new(), causes, differences: Vec::new(), findings })
@@ -134,10 +134,8 @@ fn is_variable(name: &str) -> bool {
     !name.starts_with(|c: char| c.is_ascii_lowercase())
 }
 
-/// Whether the finding rests on this variable or package.
-fn cites(finding: &Finding, name: &str) -> bool {
-    let Some(name) = name.strip_prefix("package ").or(is_variable(name).then_some(name)) else { return false };
-    let reasons = finding.evidence.iter().flat_map(|evidence| [&evidence.text, &evidence.origin.source]);
-    let mut words = reasons.chain([&finding.title]).flat_map(|text| text.split([' ', '=', ',', ':', '`', '(', ')']));
-    words.any(|word| word == name)
+/// Whether the finding rests on this aspect, if that is a variable or a package.
+fn cites(finding: &Finding, aspect: &str) -> bool {
+    let name = aspect.strip_prefix("package ").or(is_variable(aspect).then_some(aspect));
+    name.is_some_and(|name| checkup::cites(finding, name))
 }

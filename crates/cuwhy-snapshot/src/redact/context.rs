@@ -86,6 +86,7 @@ pub fn words(kind: Kind, text: &str, secrets: impl Iterator<Item = Range<usize>>
         Kind::Symbol => Context::Symbol,
     };
     let mut contexts = vec![base; text.len()];
+    // A later mark overrides an earlier one.
     let mut mark = |patterns: &[Regex], context| {
         let found = patterns.iter().flat_map(|pattern| pattern.captures_iter(text.as_bytes()));
         found.filter_map(|groups| groups.get(1)).for_each(|group| contexts[group.range()].fill(context));
@@ -94,12 +95,10 @@ pub fn words(kind: Kind, text: &str, secrets: impl Iterator<Item = Range<usize>>
         mark(&RESERVED, Context::Technical);
         mark(&NAMES, Context::Name);
         mark(&HEADERS, Context::Technical);
+        mark(&OPTIONS, Context::Label);
     }
     if kind == Kind::Source {
         mark(&HEADER_ALONE, Context::Technical);
-    }
-    if kind == Kind::Prose {
-        mark(&OPTIONS, Context::Label);
     }
     if kind != Kind::Release {
         mark(&ADDRESSES, Context::Secret);

@@ -20,6 +20,7 @@ use crate::strings;
 
 /// `facts` without what could tell whose machine it is.
 pub fn redact(mut facts: Facts, identity: &Identity) -> serde_json::Result<Facts> {
+    // The only recorded names that a user may have chosen are those that start so. NVIDIA's end in a version, as `12_4`.
     let is_own_name = |name: &str| {
         let version = name.strip_prefix("CUDA_PATH_V").unwrap_or_default();
         version.len() <= 5 && version.chars().all(|c| c.is_ascii_digit() || c == '_')
@@ -30,6 +31,7 @@ pub fn redact(mut facts: Facts, identity: &Identity) -> serde_json::Result<Facts
         stand_ins: HashMap::new(),
         counts: HashMap::new(),
     });
+    // A first pass only learns, so that a word is also hidden before the place that shows it to be private.
     strings::rewritten(&facts, &|place, text| {
         redactor.borrow_mut().learn(fields::kind(place), text);
         text.to_owned()

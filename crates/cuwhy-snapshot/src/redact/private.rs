@@ -12,6 +12,8 @@ use crate::stand_in::{Owner, words};
 const SECRET_NAMES: [&str; 6] = ["TOKEN", "SECRET", "KEY", "PASS", "CREDENTIAL", "AUTH"];
 /// A shorter name is part of too many other words, as `vm` is of `nvvm`.
 const DISTINCT: usize = 5;
+/// A shorter value, such as `1` or `true`, is a switch.
+const SHORTEST_SECRET: usize = 8;
 
 /// All is in lower case.
 #[derive(Default)]
@@ -36,7 +38,7 @@ impl Private {
                 words(value).for_each(|word| private.add(word));
             }
             let is_path = value.starts_with('/') || value.contains(":\\");
-            if is_secret && !is_path && value.len() >= 8 && !known::is_listed(&value.to_lowercase()) {
+            if is_secret && !is_path && value.len() >= SHORTEST_SECRET && !known::is_listed(&value.to_lowercase()) {
                 private.texts.push(value.to_ascii_lowercase());
             }
         }

@@ -19,7 +19,8 @@ pub fn checks(page: &mut Page, checks: &[Check], verbose: bool) {
             Status::Fail => (RED, "FAIL"),
             Status::Skipped => (DIM, "--  "),
         };
-        page.hanging((style, &format!("{mark} {:<width$}  ", check.name)), width + 7, (Style::new(), &check.detail));
+        let lead = format!("{mark} {:<width$}  ", check.name);
+        page.hanging((style, &lead), lead.len(), (Style::new(), &check.detail));
     }
     page.gap();
 }
@@ -39,10 +40,9 @@ pub fn inventory(page: &mut Page, facts: &Facts) {
         page.entry(CYAN, "parts", &parts.collect::<Vec<_>>().join(", "));
     }
     for compiler in &facts.compilers {
-        let target = compiler.target.map(|cpu| format!(" for {}", cpu.name())).unwrap_or_default();
         let defect = compiler.defect.as_ref().map(|defect| format!(" {defect}")).unwrap_or_default();
         let place = format!(" {}{defect}", compiler.path.clone().unwrap_or_default());
-        page.line(&[(BOLD, &format!("{compiler}{target}{}", role(compiler.used))), (Style::new(), &place)]);
+        page.line(&[(BOLD, &format!("{}{}", compiler.full_name(), role(compiler.used))), (Style::new(), &place)]);
     }
     if let Some(file) = facts.driver_state().and_then(|state| state.loaded_file()) {
         page.line(&[(BOLD, "driver library"), (Style::new(), &format!(" {} (from {})", file.value, file.origin))]);
@@ -65,5 +65,7 @@ pub fn verdict(page: &mut Page, facts: &Facts, findings: &[Finding], command: Op
         (false, None) => "No error was seen. Without --quick, cuwhy also compiles and launches a kernel.",
     };
     page.hanging((Style::new(), ""), 0, (BOLD, text));
-    command.into_iter().for_each(|command| page.command(command));
+    if let Some(command) = command {
+        page.command(command);
+    }
 }

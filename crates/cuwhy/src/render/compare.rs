@@ -4,10 +4,11 @@ use anstyle::Style;
 use cuwhy_model::Finding;
 use cuwhy_rules::compare::{Comparison, Difference, Group};
 
-use super::{BOLD, CYAN, GREEN, Page, RED, YELLOW};
+use super::{BOLD, CYAN, GREEN, Page, RED};
 
 const GROUPS_SHOWN: usize = 10;
 const NAMES_SHOWN: usize = 8;
+const FOLDERS_SHOWN: usize = 4;
 
 /// "a, b, and 7 more"
 pub fn first_few(items: &[String], most: usize, joint: &str) -> String {
@@ -70,22 +71,14 @@ fn heading(page: &mut Page, group: &Group, most_names: usize, shared: &[Finding]
 }
 
 fn brief(page: &mut Page, finding: &Finding) {
-    let label = format!("{:?}", finding.severity).to_lowercase();
-    page.entry(if finding.is_error() { RED } else { YELLOW }, &label, &format!("{}: {}", finding.cause, finding.title));
+    let (style, label) = super::finding::label(finding.severity);
+    page.entry(style, label, &format!("{}: {}", finding.cause, finding.title));
 }
 
 fn describe(difference: &Difference, other: &str) -> String {
     let Difference { name, value, usual, .. } = difference;
-    if let (Some(value), Some(usual), true) = (value, usual, name.ends_with("PATH")) {
-        let [own, other_list] = [value, usual].map(|list| folders(list));
-        let only = |these: &[&str], those: &[&str]| -> Vec<String> {
-            these.iter().filter(|folder| !those.contains(folder)).map(|folder| (*folder).to_owned()).collect()
-        };
-        let parts = [("here", only(&own, &other_list)), (other, only(&other_list, &own))];
-        let parts = parts.iter().filter(|(_, folders)| !folders.is_empty());
-        let parts: Vec<_> =
-            parts.map(|(side, folders)| format!("only {side}: {}", first_few(folders, 4, ", "))).collect();
-        return format!("{name}: {}", if parts.is_empty() { "in another order".to_owned() } else { parts.join("; ") });
+    if let Some((value, usual)) = value.as_ref().zip(usual.as_ref()).filter(|_| name.ends_with("PATH")) {
+        return format!("{name}: {}", describe_lists(&folders(value), &folders(usual), other));
     }
     let [value, usual] = [value, usual].map(|text| match text.as_deref() {
         None => "none",
@@ -93,6 +86,16 @@ fn describe(difference: &Difference, other: &str) -> String {
         Some(text) => text,
     });
     format!("{name}: {value} ({other}: {usual})")
+}
+
+fn describe_lists(own: &[&str], usual: &[&str], other: &str) -> String {
+    let only = |side: &str, these: &[&str], those: &[&str]| {
+        let extra: Vec<String> =
+            these.iter().filter(|folder| !those.contains(folder)).map(ToString::to_string).collect();
+        (!extra.is_empty()).then(|| format!("only {side}: {}", first_few(&extra, FOLDERS_SHOWN, ", ")))
+    };
+    let parts: Vec<String> = [only("here", own, usual), only(other, usual, own)].into_iter().flatten().collect();
+    if parts.is_empty() { "in another order".to_owned() } else { parts.join("; ") }
 }
 
 fn folders(list: &str) -> Vec<&str> {

@@ -26,6 +26,20 @@ pub fn findings(page: &mut Page, findings: &[Finding]) {
     page.gap();
 }
 
+/// The first error's cause, for a heading in Markdown.
+pub fn headline(findings: &[Finding]) -> String {
+    let first = findings.iter().find(|finding| finding.is_error());
+    first.map_or("no error found".to_owned(), |finding| format!("`{}`", finding.cause))
+}
+
+pub(super) fn label(severity: Severity) -> (Style, &'static str) {
+    match severity {
+        Severity::Error => (RED, "error"),
+        Severity::Warning => (YELLOW, "warning"),
+        Severity::Note => (CYAN, "note"),
+    }
+}
+
 fn rival(page: &mut Page, finding: &Finding, earlier: &[Finding]) {
     page.hanging((YELLOW, &format!("  {}: ", finding.cause)), 4, (Style::new(), &finding.title));
     if let Some(check) =
@@ -36,11 +50,7 @@ fn rival(page: &mut Page, finding: &Finding, earlier: &[Finding]) {
 }
 
 fn whole(page: &mut Page, finding: &Finding) {
-    let (style, severity) = match finding.severity {
-        Severity::Error => (RED, "error"),
-        Severity::Warning => (YELLOW, "warning"),
-        Severity::Note => (CYAN, "note"),
-    };
+    let (style, severity) = label(finding.severity);
     let hedge = match finding.certainty {
         _ if finding.cause == "unknown" => "",
         Certainty::Possible => "possibly, ",

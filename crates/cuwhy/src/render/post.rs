@@ -1,7 +1,7 @@
 //! A machine as a Markdown post. Whatever came from the machine stands in a code block, where it is only text.
 
 use anstyle::Style;
-use cuwhy_model::{Facts, Finding};
+use cuwhy_model::{Facts, Finding, HostCompiler};
 use cuwhy_rules::checkup::{self, Check};
 use cuwhy_rules::compare;
 
@@ -12,15 +12,15 @@ const TELLING: [&str; 9] = ["cuda", "nvidia", "conda", "env", "gcc", "llvm", "ms
 const FOLDERS_SHOWN: usize = 5;
 
 pub fn post(page: &mut Page, label: Option<&str>, facts: &Facts, findings: &[Finding], checks: &[Check]) {
-    let first = findings.iter().find(|finding| finding.is_error());
-    let headline = first.map_or("no error found".to_owned(), |finding| format!("`{}`", finding.cause));
-    markdown(page, &format!("### cuwhy report: {headline}"));
+    markdown(page, &format!("### cuwhy report: {}", super::headline(findings)));
     block(page, |page| {
         super::findings(page, findings);
         super::checkup::verdict(page, facts, findings, checkup::working_command(facts).as_deref());
     });
     block(page, |page| {
-        label.into_iter().for_each(|label| page.paragraph(&format!("Machine: {label}")));
+        if let Some(label) = label {
+            page.paragraph(&format!("Machine: {label}"));
+        }
         page.paragraph(&format!("System: {}", compare::describe_system(facts)));
         page.gap();
         let checks: Vec<Check> = checks.iter().filter(|check| check.name != "variables").cloned().collect();
@@ -37,7 +37,7 @@ fn others(page: &mut Page, facts: &Facts) {
     let toolkits = facts.toolkits.iter().filter(|toolkit| !toolkit.used);
     let toolkits = toolkits.map(|toolkit| format!("{toolkit} in {}", toolkit.root.clone().unwrap_or_default()));
     let mut compilers: Vec<String> =
-        facts.compilers.iter().filter(|compiler| !compiler.used).map(compare::describe_compiler).collect();
+        facts.compilers.iter().filter(|compiler| !compiler.used).map(HostCompiler::full_name).collect();
     compilers.sort();
     compilers.dedup();
     let all: Vec<String> = toolkits.chain(compilers).collect();

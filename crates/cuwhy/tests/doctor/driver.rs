@@ -91,7 +91,7 @@ fn hidden_gpus_get_a_verified_fix() {
         machine.set("CUDA_VISIBLE_DEVICES", value);
         let answer = machine.doctor(&[]);
         answer.blames("device.hidden", &["CUDA_VISIBLE_DEVICES"]);
-        assert_eq!(answer.verified_fix(), "unset CUDA_VISIBLE_DEVICES");
+        assert_eq!((answer.verified_fix(), answer.check("variables").0), ("unset CUDA_VISIBLE_DEVICES", "fail"));
         machine.doctor(&["--quick"]).blames("device.hidden", &[]);
     }
 }

@@ -79,6 +79,45 @@ fn variables_that_break_only_other_builds_are_warnings() {
 }
 
 #[test]
+fn a_wrong_variable_of_cmake_or_pytorch_is_a_warning_and_fails_its_check() {
+    let with = |name, value: &str| {
+        let mut machine = Linux::with_toolkit("standard-12.4");
+        machine.set(name, value);
+        machine.doctor(&["--quick"])
+    };
+    let gcc = |name| toolchain(name).join("bin/g++").display().to_string();
+    for (name, value, cause, words) in [
+        ("CUDAHOSTCXX", "g++-99", "host.missing", "is missing"),
+        ("CUDAHOSTCXX", &gcc("gcc-14"), "host.too-new", "gcc 14.3, which is too new for CUDA 12.4"),
+        ("CUDACXX", "/gone/nvcc", "toolkit.missing", "does not exist"),
+        ("CUDAARCHS", "80;120-real", "arch.too-new-for-toolkit", "12.0"),
+        ("TORCH_CUDA_ARCH_LIST", "3.5 8.6+PTX", "arch.dropped-by-toolkit", "3.5"),
+    ] {
+        let answer = with(name, value);
+        answer.warns(cause, &[words, &format!("unset {name}")]);
+        assert_eq!(answer.check("variables").0, "fail", "{answer}");
+    }
+    for (name, value) in [
+        ("CUDAHOSTCXX", gcc("gcc-9").as_str()),
+        ("CUDAHOSTCXX", "/usr/bin"),
+        ("CUDACXX", "nvcc -O2"),
+        ("CUDAARCHS", "native"),
+        ("TORCH_CUDA_ARCH_LIST", "5.0;Ampere;9.0a+PTX"),
+    ] {
+        let answer = with(name, value);
+        assert_eq!(answer.check("variables").0, "pass", "{answer}");
+    }
+}
+
+#[test]
+fn a_compiler_for_cmake_that_is_not_nvcc_is_no_broken_toolkit() {
+    let mut machine = Linux::bare();
+    machine.set("CUDACXX", "clang++");
+    let answer = machine.doctor(&["--quick"]);
+    assert!(answer.errors().is_empty() && answer.check("variables").0 == "pass", "{answer}");
+}
+
+#[test]
 fn a_toolkit_off_path_is_a_warning_and_is_still_proved() {
     let mut machine = Linux::bare();
     machine.set("CUDA_HOME", toolchain("standard-13.0"));

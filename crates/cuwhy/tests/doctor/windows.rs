@@ -17,6 +17,12 @@ fn machine(user: &str, compiler: Option<&str>) -> (Windows, VisualStudio, PathBu
     (windows, studio, cuda)
 }
 
+fn build_driver(windows: &Windows, file: &str) -> PathBuf {
+    let driver = windows.files.write(file, "");
+    windows.files.command("x86_64-w64-mingw32-gcc").args(["-shared", DRIVER_SOURCE, "-o"]).arg(&driver).succeeds();
+    driver
+}
+
 #[track_caller]
 fn doctor(windows: &Windows, options: &[&str]) -> Answer {
     examine(|| windows.cuwhy(), options)
@@ -49,12 +55,17 @@ fn the_fix_for_powershell_sets_the_64_bit_compiler() {
 #[test]
 fn a_32_bit_host_for_a_64_bit_target_raises_no_alarm() {
     let (mut windows, ..) = machine("user", Some("Hostx86/x64"));
-    let driver = windows.files.write("driver/nvcuda.dll", "");
-    windows.files.command("x86_64-w64-mingw32-gcc").args(["-shared", DRIVER_SOURCE, "-o"]).arg(&driver).succeeds();
-    windows.prepend_path(driver.parent().unwrap());
+    windows.prepend_path(build_driver(&windows, "driver/nvcuda.dll").parent().unwrap());
     let answer = doctor(&windows, &[]);
     assert!(answer.errors().is_empty() && answer.causes("warning").is_empty(), "{answer}");
     assert_eq!(answer.0["command"], "nvcc -arch=sm_86 hello.cu -o hello.exe");
+}
+
+#[test]
+fn a_driver_in_the_current_folder_is_not_loaded() {
+    let windows = Windows::new();
+    build_driver(&windows, "nvcuda.dll");
+    assert_eq!(doctor(&windows, &["--quick"]).check("driver"), ("skipped", "no nvcuda.dll"));
 }
 
 #[test]

@@ -1,0 +1,68 @@
+//! Variables that nvcc ignores and build systems obey, so that the test build passes however wrong they are.
+//!
+//! They stop only some builds, so each fault is a warning. Sources: CMake 4.1's `CMakeDetermineCUDACompiler.cmake`, and
+//! PyTorch's `torch/utils/cpp_extension.py`.
+
+use cuwhy_model::{Arch, Change, Facts, Finding, Fix, Severity, Toolkit};
+
+pub(super) fn findings(facts: &Facts) -> Vec<Finding> {
+    let of_cmake = facts.toolkits.iter().find(|toolkit| toolkit.places.iter().any(|place| place.source == "CUDACXX"));
+    let of_cmake = of_cmake.or(facts.toolkit());
+    let of_torch =
+        facts.python.as_ref().and_then(|python| facts.toolkits.get(python.extension_toolkit.as_ref()?.value));
+    let all = [
+        missing_nvcc(facts),
+        of_cmake.and_then(|toolkit| host_compiler(facts, toolkit)),
+        of_cmake.and_then(|toolkit| architectures(facts, "CUDAARCHS", toolkit)),
+        of_torch.or(facts.toolkit()).and_then(|toolkit| architectures(facts, "TORCH_CUDA_ARCH_LIST", toolkit)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// `fault` continues a sentence that starts with the variable's name.
+fn warning(facts: &Facts, cause: &'static str, name: &str, fault: &str) -> Option<Finding> {
+    let variable = facts.variable(name)?;
+    let reader = if name.starts_with("TORCH_") { "PyTorch's extensions" } else { "CMake's builds" };
+    let finding = Finding { cause, ..Finding::certain(format!("{name} {fault}")) }
+        .severity(Severity::Warning)
+        .about(name)
+        .because(format!("{name} is {}", facts.shell().quote(variable.value)), &variable.origin)
+        .fix(Fix::new("Unset it").change(Change::unset(name)).for_good(format!("change {name} where it is set")));
+    Some(finding.note(format!("nvcc by itself does not read this variable; {reader} do.")))
+}
+
+fn missing_nvcc(facts: &Facts) -> Option<Finding> {
+    let is_missing = facts.machine.as_ref()?.cudacxx_is_missing;
+    warning(facts, "toolkit.missing", "CUDACXX", "names a compiler that does not exist").filter(|_| is_missing)
+}
+
+fn host_compiler(facts: &Facts, toolkit: &Toolkit) -> Option<Finding> {
+    const NAME: &str = "CUDAHOSTCXX";
+    let compiler = facts.machine.as_ref()?.cudahostcxx.as_ref()?;
+    if let Some(defect) = &compiler.defect {
+        return warning(facts, "host.missing", NAME, &format!("names a compiler that {defect}"));
+    }
+    let (range, version) = (toolkit.support()?.range(compiler.family)?, compiler.version?);
+    let mut flags =
+        ["CUDAFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().filter_map(|name| facts.variable(name));
+    if range.admits(version) || flags.any(|flags| flags.value.contains("allow-unsupported-compiler")) {
+        return None;
+    }
+    let (cause, age) = if range.too_new(version) { ("host.too-new", "new") } else { ("host.too-old", "old") };
+    warning(facts, cause, NAME, &format!("names {compiler}, which is too {age} for {toolkit}"))
+}
+
+/// The lists look like `80;86-real` and `8.0 8.6+PTX`. Words such as `native` and `Ampere` are passed over.
+fn architectures(facts: &Facts, name: &str, toolkit: &Toolkit) -> Option<Finding> {
+    let known = &toolkit.support()?.architectures;
+    let (oldest, newest) = (known.first()?.capability, known.last()?.capability);
+    let entries = facts.variable(name)?.value.split([';', ' ']);
+    let mut listed = entries.filter_map(|entry| entry.split(['-', '+']).next()?.parse::<Arch>().ok());
+    let capability = listed.find(|arch| !(oldest..=newest).contains(&arch.capability))?.capability;
+    let (cause, relation) = if capability < oldest {
+        ("arch.dropped-by-toolkit", "no longer builds for")
+    } else {
+        ("arch.too-new-for-toolkit", "is too old for")
+    };
+    warning(facts, cause, name, &format!("asks for compute capability {capability}, which {toolkit} {relation}"))
+}
