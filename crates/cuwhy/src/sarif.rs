@@ -34,6 +34,8 @@ fn result(finding: &Finding) -> Value {
     let reasons = finding.evidence.iter().map(|evidence| format!("\nBecause: {}", evidence.text));
     let fixes = finding.fixes.iter().map(|fix| format!("\nFix: {}", fix.summary));
     let text: String = [finding.title.clone()].into_iter().chain(reasons).chain(fixes).collect();
+    // Single braces mark placeholders: SARIF 2.1.0, "Messages with placeholders".
+    let text = text.replace('{', "{{").replace('}', "}}");
     let location = finding.culprit.location.iter().map(|location| {
         let mut region = json!({"startLine": location.line});
         if let Some(site) = &finding.site {

@@ -1,5 +1,7 @@
 //! Whether one image runs on one GPU: "CUDA C++ Programming Guide", Binary and PTX Compatibility.
 
+use std::collections::BTreeSet;
+
 use super::{Image, ImageKind};
 use crate::{Capability, DriverCuda, Reach, Version, knowledge};
 
@@ -66,6 +68,17 @@ impl Target {
     fn refuses(self, ptx: Version) -> bool {
         self.newest_ptx().is_some_and(|newest| ptx > newest)
     }
+}
+
+/// Every compute capability that some toolkit builds for, ascending.
+pub fn capabilities() -> Vec<Capability> {
+    let architectures = knowledge::toolkits().iter().flat_map(|(_, support)| &support.architectures);
+    Vec::from_iter(architectures.map(|arch| renamed(arch.capability)).collect::<BTreeSet<_>>())
+}
+
+/// Whether cuwhy has heard of this compute capability, under its present number or an earlier one.
+pub fn is_known(capability: Capability) -> bool {
+    capabilities().contains(&renamed(capability))
 }
 
 /// CUDA 13 renamed Jetson Thor from 10.1 to 11.0. It never belonged to the family of 10.0.

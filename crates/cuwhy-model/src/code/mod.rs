@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use fit::{Fit, Target};
+pub use fit::{Fit, Target, capabilities, is_known};
 pub use verdict::{Judgement, Verdict};
 
 use crate::{Arch, CudaVersion, Version};
@@ -94,6 +94,10 @@ pub struct Group {
     pub members: Vec<String>,
 }
 
+pub fn count_fatbins<'a>(groups: impl IntoIterator<Item = &'a Group>) -> usize {
+    groups.into_iter().map(|group| group.fatbins).sum()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FileKind {
@@ -122,6 +126,10 @@ impl DeviceCode {
     /// The groups that hold kernels.
     pub fn solid_groups(&self) -> impl Iterator<Item = &Group> + Clone {
         self.groups.iter().filter(|group| !group.hollow)
+    }
+
+    pub fn has_kernels(&self) -> bool {
+        self.solid_groups().next().is_some()
     }
 
     pub fn images(&self) -> impl Iterator<Item = &Image> + Clone {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{DeviceCode, FileKind, Fit, Group, ImageKind, Target};
-use crate::Reach;
+use super::{DeviceCode, FileKind, Fit, Group, Image, ImageKind, Target, count_fatbins};
+use crate::{Reach, Supplier};
 
 /// With this many different builds of its sources, a library picks its kernels by chip, as cuBLAS does.
 const BUILDS_OF_A_TUNED_LIBRARY: usize = 4;
@@ -41,6 +41,7 @@ pub struct Judgement<'a> {
     pub doubtful: bool,
 }
 
+/// Why a file that runs in part holds a group that does not.
 #[derive(PartialEq)]
 enum Intent {
     Mistake,
@@ -49,17 +50,17 @@ enum Intent {
 }
 
 impl DeviceCode {
-    pub fn fit(&self, group: &Group, target: Target) -> Fit {
+    fn fit(&self, group: &Group, target: Target) -> Fit {
         let own = target.best_fit(&group.images);
-        let ptx_of = |images: &Vec<_>| {
-            target.best_fit(images.iter().filter(|image: &&super::Image| image.kind == ImageKind::Ptx))
-        };
-        let relinked = self.relocatable.iter().map(ptx_of).min().filter(|_| group.prelinked);
-        own.max(relinked.unwrap_or(own))
+        if !group.prelinked {
+            return own;
+        }
+        // The driver links it anew if it can compile every part.
+        let of_ptx = |images: &Vec<Image>| target.best_fit(images.iter().filter(|image| image.kind == ImageKind::Ptx));
+        self.relocatable.iter().map(of_ptx).min().map_or(own, |relinked| relinked.max(own))
     }
 
-    /// `by_nvidia`: it is one of NVIDIA's libraries, which all pick their kernels by chip.
-    pub fn judge(&self, kind: FileKind, by_nvidia: bool, target: Target) -> Judgement<'_> {
+    pub fn judge(&self, kind: FileKind, supplier: Supplier, target: Target) -> Judgement<'_> {
         let fits = self.solid_groups().map(|group| (group, self.fit(group, target)));
         let (running, stuck): (Vec<_>, Vec<_>) = fits.partition(|(_, fit)| fit.runs());
         let (unclear, stuck): (Vec<_>, Vec<_>) =
@@ -74,8 +75,7 @@ impl DeviceCode {
             };
             return Judgement { verdict, failing: stuck, ..result };
         }
-        let mut file = Mixed::new(self, kind, target, &running);
-        file.is_tuned |= by_nvidia;
+        let file = Mixed::new(self, kind, supplier, target, &running);
         let mut mistaken = false;
         for (group, fit) in stuck {
             match file.intent(group) {
@@ -101,6 +101,7 @@ struct Mixed<'a> {
     running: &'a [(&'a Group, Fit)],
     /// How most of the fatbins fare that are built for the most generations: the general kernels.
     general: Fit,
+    /// It picks its kernels by chip, as all of NVIDIA's libraries do.
     is_tuned: bool,
 }
 
@@ -109,13 +110,19 @@ fn generations(group: &Group) -> usize {
 }
 
 impl<'a> Mixed<'a> {
-    fn new(code: &'a DeviceCode, kind: FileKind, target: Target, running: &'a [(&'a Group, Fit)]) -> Self {
+    fn new(
+        code: &'a DeviceCode,
+        kind: FileKind,
+        supplier: Supplier,
+        target: Target,
+        running: &'a [(&'a Group, Fit)],
+    ) -> Self {
         let widest = code.solid_groups().map(generations).max().unwrap_or(0);
         let general = code.solid_groups().filter(|group| generations(group) == widest);
-        let total: usize = general.clone().map(|group| group.fatbins).sum();
+        let total = count_fatbins(general.clone());
         let most_reach = |fit: &Fit| {
             let reaching = general.clone().filter(|group| code.fit(group, target) >= *fit);
-            reaching.map(|group| group.fatbins).sum::<usize>() * 2 >= total
+            count_fatbins(reaching) * 2 >= total
         };
         Self {
             code,
@@ -123,7 +130,8 @@ impl<'a> Mixed<'a> {
             target,
             running,
             general: [Fit::Native, Fit::Jit].into_iter().find(most_reach).unwrap_or(Fit::NoImage),
-            is_tuned: widest > 1 && code.solid_groups().count() >= BUILDS_OF_A_TUNED_LIBRARY,
+            is_tuned: supplier == Supplier::Cuda
+                || (widest > 1 && code.solid_groups().count() >= BUILDS_OF_A_TUNED_LIBRARY),
         }
     }
 
@@ -167,7 +175,6 @@ mod tests {
     use super::FileKind::{Library, Program};
     use super::*;
     use crate::Capability;
-    use crate::code::Image;
 
     /// Groups such as `444x 75 80 p80`, separated by commas. `p` marks PTX.
     fn code(text: &str) -> DeviceCode {
@@ -185,7 +192,7 @@ mod tests {
 
     fn verdict(kind: FileKind, text: &str, gpu: u32) -> (Verdict, bool) {
         let code = code(text);
-        let judgement = code.judge(kind, false, Capability::from_number(gpu).into());
+        let judgement = code.judge(kind, Supplier::Other, Capability::from_number(gpu).into());
         (judgement.verdict, judgement.doubtful)
     }
 

@@ -26,7 +26,7 @@ impl Binary {
     }
 
     pub fn judge(&self, target: Target) -> Judgement<'_> {
-        self.code.judge(self.kind, Supplier::of(self.path.file_name()) == Supplier::Cuda, target)
+        self.code.judge(self.kind, Supplier::of(self.path.file_name()), target)
     }
 }
 

@@ -215,12 +215,13 @@ pub fn ccbin_value(compiler: &AnyPath) -> String {
     compiler.parent().filter(|_| compiler.program_name() == "cl").unwrap_or_else(|| compiler.clone()).to_string()
 }
 
-/// The options that build for `archs`, with PTX for the newest.
+/// The options that build for `archs`, with PTX for the newest whose PTX runs on later GPUs.
 pub fn architecture_options(archs: &[Arch]) -> Vec<String> {
     match archs {
         [] => Vec::new(),
         [arch] if arch.suffix().is_empty() => vec![format!("-arch=sm_{arch}")],
-        [.., newest] => {
+        [.., last] => {
+            let newest = archs.iter().rfind(|arch| arch.suffix().is_empty()).unwrap_or(last);
             let sass = archs.iter().map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}"));
             sass.chain([format!("-gencode=arch=compute_{newest},code=compute_{newest}")]).collect()
         }

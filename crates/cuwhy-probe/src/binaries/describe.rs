@@ -18,7 +18,7 @@ pub(crate) fn describe(path: AnyPath, contents: &Contents) -> Binary {
         group.kernels.dedup();
     }
     let linkage = contents.linkage.as_ref();
-    let needs_torch = linkage.is_some_and(|own| own.needed.iter().any(|name| Supplier::of(name) == Supplier::Torch));
+    let needs_torch = linkage.is_some_and(|own| own.needs(Supplier::Torch));
     Binary {
         runtime: runtime(&path, contents),
         path,

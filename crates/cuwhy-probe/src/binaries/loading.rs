@@ -7,25 +7,41 @@ use cuwhy_read::binary::Linkage;
 
 use super::describe::package_around;
 use super::read::Reading;
+use crate::Machine;
 use crate::loader::{Loader, Mark};
 use crate::python::{Environment, Interpreter};
+
+/// Why the libraries that a file needs are not looked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NotLoaded {
+    /// They come with the other packages of the environment that it will be installed in.
+    InArchive,
+    ForAnotherSystem,
+}
+
+pub(super) fn why_not_loaded(machine: &dyn Machine, reading: &Reading) -> Option<NotLoaded> {
+    let linkage = reading.linkage.as_ref()?;
+    if linkage.os != machine.os() || linkage.cpu != machine.cpu() {
+        return Some(NotLoaded::ForAnotherSystem);
+    }
+    reading.in_archive.then_some(NotLoaded::InArchive)
+}
 
 pub(super) fn loads(loader: &Loader, readings: &[Reading], python: Option<&Environment>) -> Vec<Load> {
     let machine = loader.machine();
     let named_host = python.map(|environment| Interpreter::start(loader, environment));
     let mut hosts: BTreeMap<AnyPath, Interpreter> = BTreeMap::new();
     let mut loads = Vec::new();
-    for reading in readings.iter().filter(|reading| !reading.in_archive) {
-        let is_for_here = |linkage: &&Linkage| linkage.os == machine.os() && linkage.cpu == machine.cpu();
-        let Some(linkage) = reading.linkage.as_ref().filter(is_for_here) else { continue };
+    for reading in readings.iter().filter(|reading| why_not_loaded(machine, reading).is_none()) {
+        let Some(linkage) = &reading.linkage else { continue };
         let path = &reading.binary.path;
-        let needs = |supplier| linkage.needed.iter().any(|name| Supplier::of(name) == supplier);
+        let needs_torch = linkage.needs(Supplier::Torch);
         let package = package_around(machine, path).filter(|_| !linkage.is_program);
-        let is_its_own = Supplier::of(path.file_name()) == Supplier::Torch;
+        let is_torch = Supplier::of(path.file_name()) == Supplier::Torch;
         let host = match (&named_host, &package) {
-            _ if linkage.is_program || is_its_own => None,
+            _ if linkage.is_program || is_torch => None,
             (Some(host), _) => Some(host),
-            (None, Some((site, _))) if needs(Supplier::Torch) => {
+            (None, Some((site, _))) if needs_torch => {
                 let start = || Interpreter::start(loader, &Environment::of_site(site));
                 Some(&*hosts.entry(site.clone()).or_insert_with(start)).filter(|host| host.has_torch())
             }
@@ -33,9 +49,7 @@ pub(super) fn loads(loader: &Loader, readings: &[Reading], python: Option<&Envir
         };
         let standing = standing(reading, linkage, package.is_some());
         let load = match host {
-            Some(host) => {
-                host.import(path, if needs(Supplier::Torch) || reading.named { Standing::Whole } else { standing })
-            }
+            Some(host) => host.import(path, if needs_torch || reading.named { Standing::Whole } else { standing }),
             None if reading.binary.code.groups.is_empty() && !uses_cuda(loader, path, linkage) => None,
             None => alone(loader, path, standing),
         };
@@ -45,23 +59,26 @@ pub(super) fn loads(loader: &Loader, readings: &[Reading], python: Option<&Envir
     loads
 }
 
+/// NVIDIA's libraries and PyTorch's.
+pub(super) fn is_gpu_library(name: &str) -> bool {
+    Supplier::of(name) != Supplier::Other
+}
+
 /// A program may reach CUDA only through a library of its own.
 fn uses_cuda(loader: &Loader, path: &AnyPath, linkage: &Linkage) -> bool {
-    let is_cuda = |name: &String| Supplier::of(name) != Supplier::Other;
-    let indirectly =
-        || loader.resolve(path).is_ok_and(|libraries| libraries.iter().any(|library| is_cuda(&library.name)));
-    linkage.needed.iter().any(is_cuda) || indirectly()
+    let indirectly = || loader.resolve(path).is_ok_and(|all| all.iter().any(|library| is_gpu_library(&library.name)));
+    linkage.needed.iter().any(|name| is_gpu_library(name)) || indirectly()
 }
 
 fn standing(reading: &Reading, linkage: &Linkage, in_package: bool) -> Standing {
-    let name = reading.binary.path.file_name();
-    let for_python = [".cpython-", ".abi3.", ".pyd"].iter().any(|mark| name.contains(mark))
-        || linkage.needed.iter().any(|name| Supplier::of(name) == Supplier::Torch);
-    match () {
-        () if linkage.is_program => Standing::Whole,
-        () if !reading.named || in_package || for_python || Supplier::of(name) != Supplier::Other => Standing::Guest,
-        () => Standing::Library,
+    if linkage.is_program {
+        return Standing::Whole;
     }
+    let name = reading.binary.path.file_name();
+    let for_python =
+        [".cpython-", ".abi3.", ".pyd"].iter().any(|mark| name.contains(mark)) || linkage.needs(Supplier::Torch);
+    let has_host = !reading.named || in_package || for_python || is_gpu_library(name);
+    if has_host { Standing::Guest } else { Standing::Library }
 }
 
 pub(super) fn alone(loader: &Loader, file: &AnyPath, standing: Standing) -> Option<Load> {

@@ -5,10 +5,13 @@ mod loading;
 mod read;
 mod walk;
 
-use cuwhy_model::code::Target;
-use cuwhy_model::{AnyPath, Binary, Facts, Supplier};
-use cuwhy_read::binary::{Damage, Kernels};
+use std::collections::BTreeSet;
 
+use cuwhy_model::code::Target;
+use cuwhy_model::{AnyPath, Binary, Facts, Standing, Supplier};
+use cuwhy_read::binary::Kernels;
+
+pub use loading::NotLoaded;
 pub(crate) use loading::drop_spare_variants;
 
 use crate::Machine;
@@ -27,9 +30,22 @@ pub struct Options {
 /// What could not be looked at.
 #[derive(Default)]
 pub struct Omissions {
-    pub unreadable: Vec<(AnyPath, Damage)>,
-    /// Links and folders that were not followed, and why.
-    pub skipped: Vec<(AnyPath, String)>,
+    pub unreadable: Vec<Omission>,
+    /// Links and folders that were not followed.
+    pub skipped: Vec<Omission>,
+    /// The reasons for which the libraries of some files that use CUDA were not looked for.
+    pub not_loaded: BTreeSet<NotLoaded>,
+}
+
+pub struct Omission {
+    pub path: AnyPath,
+    pub reason: String,
+}
+
+impl Omission {
+    fn new(path: AnyPath, reason: impl ToString) -> Self {
+        Self { path, reason: reason.to_string() }
+    }
 }
 
 /// Adds each binary at or below `paths` to `facts`, whose GPUs and driver decide which kernels are named.
@@ -45,6 +61,8 @@ pub fn add_files(machine: &dyn Machine, paths: &[AnyPath], options: &Options, fa
             Err(failure) => omissions.unreadable.push(failure),
         }
     }
+    let with_cuda = readings.iter().filter(|reading| has_cuda(&reading.binary));
+    omissions.not_loaded = with_cuda.filter_map(|reading| loading::why_not_loaded(machine, reading)).collect();
     facts.loads.extend(loading::loads(&Loader::new(machine), &readings, options.python.as_ref()));
     facts.packages.extend(walk.files.iter().filter_map(|file| read::wheel_package(&file.path)));
     facts.binaries.extend(readings.into_iter().map(|reading| reading.binary));
@@ -60,9 +78,8 @@ pub fn add_program(machine: &dyn Machine, program: &AnyPath, facts: &mut Facts) 
     let mut files = vec![program.clone()];
     files.extend(own.filter_map(|library| library.path().cloned()));
     let binaries = with_code(machine, &files, facts);
-    let uses_cuda = |name: &str| Supplier::of(name) != Supplier::Other;
-    if !binaries.is_empty() || dependencies.iter().any(|library| uses_cuda(&library.name)) {
-        facts.loads.extend(loading::alone(&loader, program, cuwhy_model::Standing::Whole));
+    if !binaries.is_empty() || dependencies.iter().any(|library| loading::is_gpu_library(&library.name)) {
+        facts.loads.extend(loading::alone(&loader, program, Standing::Whole));
     }
     facts.binaries.extend(binaries);
 }
@@ -71,10 +88,11 @@ pub fn add_program(machine: &dyn Machine, program: &AnyPath, facts: &mut Facts) 
 pub(crate) fn with_code(machine: &dyn Machine, files: &[AnyPath], facts: &Facts) -> Vec<Binary> {
     let files: Vec<Found> = files.iter().map(|path| Found { path: path.clone(), named: false }).collect();
     let readings = read::read_all(machine, &files, Kernels::FailingOn(&targets(facts))).into_iter().flatten();
-    readings
-        .map(|reading| reading.binary)
-        .filter(|binary| !binary.code.groups.is_empty() || binary.runtime.is_some())
-        .collect()
+    readings.map(|reading| reading.binary).filter(has_cuda).collect()
+}
+
+fn has_cuda(binary: &Binary) -> bool {
+    !binary.code.groups.is_empty() || binary.runtime.is_some()
 }
 
 fn targets(facts: &Facts) -> Vec<Target> {

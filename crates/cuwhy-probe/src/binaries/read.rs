@@ -7,6 +7,7 @@ use cuwhy_read::binary::wheel::{self, Member};
 use cuwhy_read::binary::{self, Damage, Kernels, Linkage};
 use cuwhy_read::python::Distribution;
 
+use super::Omission;
 use super::describe::{build_system, describe, package_around};
 use super::walk::{Found, extension, is_plain};
 use crate::{Machine, parallel};
@@ -23,7 +24,7 @@ pub(super) struct Reading {
     pub in_archive: bool,
 }
 
-pub(super) type Outcome = Result<Reading, (AnyPath, Damage)>;
+pub(super) type Outcome = Result<Reading, Omission>;
 
 enum Task<'a> {
     File(&'a Found),
@@ -61,7 +62,7 @@ fn tasks<'a>(machine: &dyn Machine, file: &'a Found) -> Vec<Task<'a>> {
 
 fn run(machine: &dyn Machine, task: &Task, kernels: Kernels) -> Option<Outcome> {
     let (file, member) = match task {
-        Task::Failed(file, damage) => return Some(Err((file.path.clone(), damage.clone()))),
+        Task::Failed(file, damage) => return Some(Err(Omission::new(file.path.clone(), damage))),
         Task::File(file) => (file, None),
         Task::Member(file, member) => (file, Some(member)),
     };
@@ -76,7 +77,7 @@ fn run(machine: &dyn Machine, task: &Task, kernels: Kernels) -> Option<Outcome> 
     };
     let contents = match contents {
         Err(Damage::Foreign(_)) if !named && !TELLING.contains(&extension(path.file_name()).as_str()) => return None,
-        Err(damage) => return Some(Err((path, damage))),
+        Err(damage) => return Some(Err(Omission::new(path, damage))),
         Ok(contents) => contents,
     };
     let mut binary = describe(path, &contents);

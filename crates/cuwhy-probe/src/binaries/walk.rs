@@ -1,9 +1,10 @@
 //! From the paths that the user names to the files to read.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use cuwhy_model::AnyPath;
 
+use super::Omission;
 use crate::Machine;
 
 /// The bulk of a source tree or a Python environment, and never GPU code.
@@ -19,8 +20,8 @@ pub(super) struct Found {
 #[derive(Default)]
 pub(super) struct Walk {
     pub files: Vec<Found>,
-    /// Links and folders that were not followed, and why.
-    pub skipped: Vec<(AnyPath, String)>,
+    /// Links and folders that were not followed.
+    pub skipped: Vec<Omission>,
     seen: HashSet<AnyPath>,
 }
 
@@ -42,11 +43,10 @@ pub(super) fn walk(machine: &dyn Machine, paths: &[AnyPath]) -> Walk {
             continue;
         }
         let first = walk.files.len();
-        let mut links = vec![path.clone()];
-        let mut next = 0;
-        while let Some(link) = links.get(next).cloned() {
-            walk.follow(machine, link, next == 0, &mut links);
-            next += 1;
+        let mut links = VecDeque::new();
+        walk.descend(machine, path.clone(), machine.resolved(path), &mut links);
+        while let Some(link) = links.pop_front() {
+            walk.follow(machine, link, &mut links);
         }
         walk.files[first..].sort_by(|one, other| one.path.cmp(&other.path));
     }
@@ -54,27 +54,34 @@ pub(super) fn walk(machine: &dyn Machine, paths: &[AnyPath]) -> Walk {
 }
 
 impl Walk {
-    fn follow(&mut self, machine: &dyn Machine, link: AnyPath, named: bool, links: &mut Vec<AnyPath>) {
+    fn follow(&mut self, machine: &dyn Machine, link: AnyPath, links: &mut VecDeque<AnyPath>) {
         let Some(real) = machine.canonical(&link) else {
-            return self.skipped.push((link, "it is a link that leads nowhere, or in a loop".into()));
+            return self.skipped.push(Omission::new(link, "it is a link that leads nowhere, or in a loop"));
         };
-        if !named && link.parent().is_some_and(|folder| machine.resolved(&folder).is_within(&real)) {
-            return self.skipped.push((link, "it is a link that loops back to a folder above it".into()));
+        if link.parent().is_some_and(|folder| machine.resolved(&folder).is_within(&real)) {
+            return self.skipped.push(Omission::new(link, "it is a link that loops back to a folder above it"));
         }
-        let mut pending = vec![(link, real)];
+        self.descend(machine, link, real, links);
+    }
+
+    /// `real` is where `path` leads. The links below it are left in `links`.
+    fn descend(&mut self, machine: &dyn Machine, path: AnyPath, real: AnyPath, links: &mut VecDeque<AnyPath>) {
+        let mut pending = vec![(path, real)];
         while let Some((path, real)) = pending.pop() {
             if !self.seen.insert(real.clone()) {
                 continue;
             }
             match machine.metadata(&path) {
-                Err(error) => self.skipped.push((path, error.to_string())),
+                Err(error) => self.skipped.push(Omission::new(path, error)),
                 Ok(metadata) if !metadata.is_dir => self.files.push(Found { path, named: false }),
-                Ok(_) if !machine.exists(&path.join(".")) => self.skipped.push((path, "it may not be opened".into())),
+                Ok(_) if !machine.exists(&path.join(".")) => {
+                    self.skipped.push(Omission::new(path, "it may not be opened"))
+                }
                 Ok(_) => {
                     for name in machine.list(&path) {
                         let child = path.join(&name);
                         if machine.link_target(&child).is_some() {
-                            links.push(child);
+                            links.push_back(child);
                         } else if name != ".git" && (!is_plain(&name) || machine.is_dir(&child)) {
                             pending.push((child, real.join(&name)));
                         }

@@ -1,5 +1,7 @@
 //! What is wrong with a process on paper: libraries that are missing or there twice, and symbols that nothing defines.
 
+use std::sync::Arc;
+
 use cuwhy_model::knowledge::library_stem;
 use cuwhy_model::{AnyPath, Dependency, Fact, Load, Origin, Standing, Supplier, Unresolved};
 use cuwhy_read::binary::{Import, Symbols, demangled};
@@ -29,6 +31,11 @@ fn supplier(file: &Loaded) -> Supplier {
     Supplier::of(file.linkage.soname.as_deref().unwrap_or(file.path.file_name()))
 }
 
+/// Of the libraries that a file brings in, only these have their symbols compared.
+fn is_audited(file: &Loaded) -> bool {
+    matches!(supplier(file), Supplier::Cuda | Supplier::Torch)
+}
+
 impl Process<'_> {
     pub fn mark(&self) -> Mark {
         Mark { files: self.files.len(), dependencies: self.dependencies.len() }
@@ -40,9 +47,7 @@ impl Process<'_> {
         let libraries: Vec<Dependency> =
             self.dependencies[since.dependencies..].iter().filter(matters).cloned().collect();
         let judged = self.files[since.files..].iter();
-        let judged: Vec<&Loaded> = judged
-            .filter(|file| file.parent.is_none() || matches!(supplier(file), Supplier::Cuda | Supplier::Torch))
-            .collect();
+        let judged: Vec<&Loaded> = judged.filter(|file| file.parent.is_none() || is_audited(file)).collect();
         let unresolved = parallel::map(&judged, |file| self.unresolved(file)).concat();
         let doubles = self.doubles(since);
         Load { file: file.clone(), standing, package: None, libraries, nearby: Vec::new(), doubles, unresolved }
@@ -66,25 +71,28 @@ impl Process<'_> {
         let mut broken = self.dependencies.iter().filter(|library| library.is_broken());
         let is_complete = broken.all(|library| Supplier::of(&library.name) == Supplier::Driver);
         let torch = self.files.iter().find(|file| library_stem(file.path.file_name()).as_deref() == Some("c10"));
-        let mut gaps: Vec<Gap> = Vec::new();
         let mut tables = Tables { process: self, read: vec![None; self.files.len()] };
-        for import in &symbols.imports {
-            let named = import.library.as_deref().and_then(|name| self.file_named(name));
+        let gaps = symbols.imports.iter().filter_map(|import| {
+            let Import { name, library, .. } = import;
+            let named = library.as_deref().and_then(|name| self.file_named(name));
             if named.is_some_and(|library| tables.lacks_version(library, import)) {
-                gaps.push(Gap { import, library: named, whole_version: true });
-            } else if import.name.starts_with(DEVICE_LINK) {
-                gaps.extend((!tables.anywhere(import)).then_some(Gap { import, library: None, whole_version: false }));
-            } else if let Some(library) = match &import.library {
-                Some(_) => named.filter(|library| matches!(supplier(library), Supplier::Cuda | Supplier::Torch)),
-                None if is_complete && import.is_torch() => torch,
-                None if is_complete => self.cuda_library_of(&import.name),
-                None => None,
-            } && !tables.defines(library, import)
-                && (self.loader.machine.is_windows() || !tables.anywhere(import))
-            {
-                gaps.push(Gap { import, library: Some(library), whole_version: false });
+                return Some(Gap { import, library: named, whole_version: true });
             }
-        }
+            if name.starts_with(DEVICE_LINK) {
+                return (!tables.anywhere(import)).then_some(Gap { import, library: None, whole_version: false });
+            }
+            let expected = match library {
+                Some(_) => named.filter(|library| is_audited(library))?,
+                None if !is_complete => return None,
+                None if import.is_torch() => torch?,
+                None => self.cuda_library_of(name)?,
+            };
+            // Windows takes a symbol from the library that is named; ld.so from whichever has it.
+            let is_found =
+                tables.defines(expected, import) || (!self.loader.machine.is_windows() && tables.anywhere(import));
+            (!is_found).then_some(Gap { import, library: Some(expected), whole_version: false })
+        });
+        let mut gaps: Vec<Gap> = gaps.collect();
         let path = |gap: &Gap| gap.library.map(|library| library.path.clone());
         gaps.sort_by_key(path);
         gaps.chunk_by(|one, other| path(one) == path(other)).map(|gaps| self.summed_up(file, gaps)).collect()
@@ -146,7 +154,7 @@ fn provides(symbols: &Symbols, import: &Import) -> bool {
 /// The symbol tables of a process, each read when it is first asked. One that cannot be read may define anything.
 struct Tables<'a> {
     process: &'a Process<'a>,
-    read: Vec<Option<Option<std::sync::Arc<Symbols>>>>,
+    read: Vec<Option<Option<Arc<Symbols>>>>,
 }
 
 impl Tables<'_> {

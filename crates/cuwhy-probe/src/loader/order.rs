@@ -34,13 +34,17 @@ impl Process<'_> {
         files
     }
 
+    /// A file, the one that brought it in, and so on.
+    fn lineage<'s>(&'s self, file: Option<&'s Loaded>) -> impl Iterator<Item = &'s Loaded> {
+        std::iter::successors(file, |file| self.files.get(file.parent?))
+    }
+
     fn linux_folders(&self, needer: Option<&Loaded>) -> Places {
         let mut folders = Places::new();
         let runpath = needer.and_then(|file| file.linkage.runpath.as_ref());
         if runpath.is_none() {
             // An RPATH is inherited: those of the files that brought this one in count too, and the program's.
-            let parents = std::iter::successors(needer, |file| self.files.get(file.parent?));
-            for file in parents.chain(self.program()).filter(|file| file.linkage.runpath.is_none()) {
+            for file in self.lineage(needer).chain(self.program()).filter(|file| file.linkage.runpath.is_none()) {
                 folders.extend(marked("RPATH", file.linkage.rpath.iter().map(|entry| self.expand(entry, Some(file)))));
             }
         }
@@ -88,7 +92,7 @@ impl Process<'_> {
     fn windows_folders(&self, needer: Option<&Loaded>) -> Places {
         let machine = self.loader.machine;
         // A library that is loaded by its full name has its own folder searched, as a program has.
-        let first = std::iter::successors(needer, |file| self.files.get(file.parent?)).last();
+        let first = self.lineage(needer).last();
         let own = first.into_iter().chain(self.program()).filter_map(|file| file.path.parent());
         let mut folders = marked("the program's folder", own);
         folders.extend(self.dll_directories.iter().cloned());

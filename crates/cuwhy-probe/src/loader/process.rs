@@ -56,21 +56,15 @@ impl<'l> Process<'l> {
         if linkage.os != machine.os() {
             return Ok(first);
         }
-        let preloads = machine.variable("LD_PRELOAD").filter(|_| first == 0 && !machine.is_windows());
-        for name in preloads.unwrap_or_default().split([':', ' ']).filter(|name| !name.is_empty()) {
-            // The loader only warns about one that it cannot load.
-            let mut preload = self.search(name, Some(first));
-            preload.found = preload.found.map(|found| Fact::new(found.value, &Origin::new("LD_PRELOAD")));
-            if !preload.is_broken() {
-                self.add(preload, first);
-            }
+        if first == 0 && !machine.is_windows() {
+            self.preload();
         }
         let mut next = first;
         while let Some(file) = self.files.get(next).cloned() {
             // Windows' own libraries import names that only the system can resolve.
             let is_system = next > first && machine.is_windows() && file.path.is_within(&self.system_root());
-            for name in file.linkage.interpreter.iter().filter(|_| file.linkage.is_program).chain(&file.linkage.needed)
-            {
+            let interpreter = file.linkage.interpreter.iter().filter(|_| file.linkage.is_program);
+            for name in interpreter.chain(&file.linkage.needed) {
                 if !is_system && !self.knows(name) {
                     self.add(self.search(name, Some(next)), next);
                 }
@@ -78,6 +72,18 @@ impl<'l> Process<'l> {
             next += 1;
         }
         Ok(first)
+    }
+
+    /// Adds what `LD_PRELOAD` names, on behalf of the first file. ld.so only warns about one that it cannot load.
+    fn preload(&mut self) {
+        let names = self.loader.machine.variable("LD_PRELOAD").unwrap_or_default().split([':', ' ']);
+        for name in names.filter(|name| !name.is_empty()) {
+            let mut library = self.search(name, Some(0));
+            library.found = library.found.map(|found| Fact::new(found.value, &Origin::new("LD_PRELOAD")));
+            if !library.is_broken() {
+                self.add(library, 0);
+            }
+        }
     }
 
     /// The loaded file that answers to `name`.

@@ -12,6 +12,7 @@ use super::window::{Damage, Result};
 
 const MOST_GROUPS: usize = 4096;
 const MEMBERS_KEPT: usize = 8;
+const GROUPS_ASKED_FOR_TOOLKIT: usize = 4;
 /// An image without kernels is a few kilobytes; with debug information, some more.
 const LARGEST_HOLLOW: u64 = 256 << 10;
 
@@ -22,9 +23,12 @@ pub(super) struct Budget {
     pub bytes: u64,
 }
 
+/// What the section that holds a fatbin says of it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Place {
+    /// The device linker made it.
     pub prelinked: bool,
+    /// It was built with `-rdc`.
     pub relocatable: bool,
     /// The same file holds the result of linking it, so it is neither counted nor judged.
     pub superseded: bool,
@@ -105,8 +109,11 @@ impl<'a> Census<'a> {
     fn toolkit(&self) -> Option<CudaVersion> {
         let images = self.groups.iter().flat_map(|group| &group.images).chain(self.relocatable.iter().flatten());
         let of_ptx = images.filter_map(|image| knowledge::toolkit_of_ptx(image.ptx?));
-        let smallest =
-            self.samples.iter().take(4).filter_map(|samples| samples.iter().min_by_key(|sample| sample.size));
+        let smallest = self
+            .samples
+            .iter()
+            .take(GROUPS_ASKED_FOR_TOOLKIT)
+            .filter_map(|samples| samples.iter().min_by_key(|sample| sample.size));
         let cubins = smallest.filter(|sample| sample.image.kind == ImageKind::Sass && sample.size <= self.budget.bytes);
         of_ptx.chain(cubins.filter_map(|cubin| cubin.open(|file| Ok(Cubin::parse(file)?.toolkit())).ok()?)).max()
     }
@@ -119,10 +126,10 @@ impl<'a> Census<'a> {
             for sample in &self.samples[position] {
                 let Some(rest) = bytes_left.checked_sub(sample.size) else { continue };
                 bytes_left = rest;
-                opened += kernels(sample).map_or(0, |names| {
+                if let Some(names) = kernels(sample) {
                     group.kernels.extend(names);
-                    1
-                });
+                    opened += 1;
+                }
             }
             group.more_kernels = opened < group.fatbins;
         }

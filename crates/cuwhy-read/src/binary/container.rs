@@ -2,7 +2,9 @@
 
 use cuwhy_model::code::{FileKind, Image};
 use object::elf::{EM_CUDA, ET_REL, SHT_NOBITS};
-use object::pe::{ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID, AnonObjectHeaderBigobj, ImageFileHeader};
+use object::pe::{
+    ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID, AnonObjectHeaderBigobj, ImageFileHeader, ImageSymbol, ImageSymbolEx,
+};
 use object::{LittleEndian as LE, U64};
 
 use super::census::{Census, Place};
@@ -100,13 +102,14 @@ fn read_without_magic<'a>(file: Window<'a>, census: &mut Census<'a>) -> Result<F
         return Ok(FileKind::Object);
     }
     let first = file.clipped(0, 64).bytes()?;
+    // PTX starts with a comment, a directive or a byte-order mark.
     let may_be_ptx = first.trim_ascii_start().first().is_none_or(|byte| b"/.\xef\xff\xfe".contains(byte));
     let head = file.clipped(0, if may_be_ptx { ptx::HEAD } else { 0 }).bytes()?;
     census.add(&[Entry::bare(ptx::image(&head).ok_or(FOREIGN)?, file)], Place::default())?;
     Ok(FileKind::Module)
 }
 
-fn coff_sections(file: Window<'_>) -> Result<Option<Vec<Section<'_>>>> {
+fn coff_sections<'a>(file: Window<'a>) -> Result<Option<Vec<Section<'a>>>> {
     let big = file.get::<AnonObjectHeaderBigobj>(0).ok();
     let big = big.filter(|header| header.class_id == ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID);
     let (start, count, symbols, symbol_bytes) = match (big, file.get::<ImageFileHeader>(0)) {
@@ -114,26 +117,26 @@ fn coff_sections(file: Window<'_>) -> Result<Option<Vec<Section<'_>>>> {
             size_of::<AnonObjectHeaderBigobj>(),
             header.number_of_sections.get(LE),
             header.pointer_to_symbol_table.get(LE),
-            u64::from(header.number_of_symbols.get(LE)) * 20,
+            u64::from(header.number_of_symbols.get(LE)) * size_of::<ImageSymbolEx>() as u64,
         ),
         (None, Ok(header)) if is_plausible(&header) => (
             size_of::<ImageFileHeader>(),
             header.number_of_sections.get(LE).into(),
             header.pointer_to_symbol_table.get(LE),
-            u64::from(header.number_of_symbols.get(LE)) * 18,
+            u64::from(header.number_of_symbols.get(LE)) * size_of::<ImageSymbol>() as u64,
         ),
         _ => return Ok(None),
     };
-    let names = file.part(0, u64::from(symbols) + symbol_bytes).map(|before| file.clipped(before.len(), u64::MAX))?;
-    let named = |own: pe::Section<'_>| {
-        let offset =
-            str::from_utf8(&own.name).ok().and_then(|name| name.strip_prefix('/')?.trim_end_matches('\0').parse().ok());
-        Ok::<_, Damage>(
-            offset.map(|offset| names.name(offset)).transpose()?.map_or(own.name.to_vec(), String::into_bytes),
-        )
+    let before_names = file.part(0, u64::from(symbols) + symbol_bytes)?;
+    let long_names = file.clipped(before_names.len(), u64::MAX);
+    let section = |own: pe::Section<'a>| {
+        let name = match own.long_name_offset() {
+            Some(offset) => long_names.name(offset)?.into_bytes(),
+            None => own.name.to_vec(),
+        };
+        Ok(Section { name, address: 0, data: own.data })
     };
-    let sections = pe::sections(file, start as u64, count.into())?.into_iter();
-    sections.map(|own| Ok(Section { data: own.data, address: 0, name: named(own)? })).collect::<Result<_>>().map(Some)
+    pe::sections(file, start as u64, count.into())?.into_iter().map(section).collect::<Result<_>>().map(Some)
 }
 
 /// An object has no magic number, and data files must not be taken for damaged objects.
@@ -155,10 +158,10 @@ fn add_sections<'a>(sections: &[Section<'a>], census: &mut Census<'a>) -> Result
     let is_linked = named(LINKED).any(|section| section.data.len() > 0);
     for section in named(LINKED) {
         let mut seen = false;
-        fatbin::walk(section.data, |place, entries| {
+        fatbin::walk(section.data, |offset, entries| {
             seen = true;
             // A pointer of 0 is filled in at load time, and may then mean any fatbin.
-            let prelinked = prelinked.contains(&0) || prelinked.contains(&section.address.wrapping_add(place.start));
+            let prelinked = prelinked.contains(&0) || prelinked.contains(&section.address.wrapping_add(offset));
             census.add(entries, Place { prelinked, ..Place::default() })
         })?;
         if !seen && section.data.clipped(0, 64).bytes()?.iter().any(|byte| *byte != 0) {

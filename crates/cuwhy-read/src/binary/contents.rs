@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{Read, Seek};
 
-use cuwhy_model::code::{DeviceCode, FileKind, Target, Verdict};
+use cuwhy_model::Supplier;
+use cuwhy_model::code::{DeviceCode, FileKind, Target, Verdict, count_fatbins};
 
 use super::census::{Budget, Census};
 use super::window::{Input, Result};
@@ -11,6 +12,8 @@ use super::{Linkage, container};
 
 const USUAL: Budget = Budget { fatbins: 64, bytes: 16 << 20 };
 const UNLIMITED: Budget = Budget { fatbins: 1 << 20, bytes: u64::MAX };
+/// When nothing of a file with more fatbins runs, a few of its thousands of names tell nothing.
+const FEW_FATBINS: usize = 8;
 
 /// Whose names to read. That means unpacking images, which costs far more than all the headers.
 #[derive(Debug, Clone, Copy)]
@@ -40,11 +43,11 @@ pub fn contents(file: impl Read + Seek, kernels: Kernels) -> Result<Contents> {
     Ok(Contents { kind, code, linkage })
 }
 
+/// The positions of the groups whose kernels are to be named.
 fn wanted(code: &DeviceCode, kind: FileKind, kernels: Kernels) -> BTreeSet<usize> {
     let Kernels::FailingOn(targets) = kernels else { return (0..code.groups.len()).collect() };
-    // When nothing of a large library runs, a few of its thousands of names tell nothing.
-    let is_large = code.solid_groups().map(|group| group.fatbins).sum::<usize>() > 8;
-    let judgements = targets.iter().map(|target| code.judge(kind, false, *target));
+    let is_large = count_fatbins(code.solid_groups()) > FEW_FATBINS;
+    let judgements = targets.iter().map(|target| code.judge(kind, Supplier::Other, *target));
     let failing =
         judgements.filter(|judged| judged.verdict == Verdict::Partial || !is_large).flat_map(|judged| judged.failing);
     failing.filter_map(|(group, _)| code.groups.iter().position(|own| std::ptr::eq(own, group))).collect()

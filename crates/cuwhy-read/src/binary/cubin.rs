@@ -1,4 +1,6 @@
 //! Cubins: machine code for one GPU, in an ELF file. The layout changed with ABI version 8 (CUDA 13, and Blackwell).
+//!
+//! NVIDIA documents neither layout. The tests compare what these fields give with `cuobjdump`.
 
 use cuwhy_model::{Arch, CudaVersion, Reach};
 use object::elf::{self, FileHeader64};
@@ -63,6 +65,7 @@ impl<'a> Cubin<'a> {
     pub fn toolkit(&self) -> Option<CudaVersion> {
         let number = if self.is_new().ok()? {
             let note = self.section(b".note.nv.cuinfo")?;
+            // An ELF note: three words, of which the first is the length of the name that follows them.
             let description = 12 + u64::from(note.get::<U32<LE>>(0).ok()?.get(LE));
             note.get::<U16<LE>>(description + 4).ok()?.get(LE).into()
         } else {

@@ -3,14 +3,13 @@
 //! NVIDIA does not document the layout. These fields were found in the output of nvcc 11.8 to 13.5, and the tests
 //! compare what they give with `cuobjdump`.
 
-use std::io::Read;
-use std::ops::Range;
+use std::io::{Cursor, Read};
 
 use cuwhy_model::code::{Image, ImageKind};
 use cuwhy_model::{Arch, Capability, Reach, Version};
 use ruzstd::decoding::StreamingDecoder;
 
-use super::window::{Damage, LARGEST_READ, Result, Window};
+use super::window::{Damage, Input, LARGEST_READ, Result, Window};
 
 /// The magic number, version 1, and the header's size.
 pub(super) const MAGIC: &[u8; 8] = b"\x50\xed\x55\xba\x01\x00\x10\x00";
@@ -20,6 +19,22 @@ const SHORTEST_ENTRY: u64 = 48;
 const MOST_ENTRIES: usize = 1 << 16;
 const SEARCH_STEP: u64 = 64 << 10;
 
+/// Where the fields of an entry's header lie.
+mod at {
+    pub const KIND: usize = 0;
+    pub const HEADER_SIZE: usize = 4;
+    /// With its padding. A fatbin's own header has the size of its body in the same place.
+    pub const PAYLOAD_SIZE: usize = 8;
+    pub const PACKED_SIZE: usize = 16;
+    pub const PTX_MINOR: usize = 24;
+    pub const PTX_MAJOR: usize = 26;
+    pub const ARCHITECTURE: usize = 28;
+    pub const FLAGS: usize = 40;
+    pub const UNPACKED_SIZE: usize = 56;
+    pub const END: u64 = 64;
+}
+
+// The bits of an entry's flags.
 const LZ4: u64 = 0x2000;
 const ZSTD: u64 = 0x8000;
 const SPECIFIC: u64 = 0x10_0000;
@@ -56,21 +71,18 @@ impl<'a> Entry<'a> {
         } else {
             bytes = lz4_flex::block::decompress(&packed, self.size as usize).map_err(|_| broken())?;
         }
-        read(super::window::Input::new(std::io::Cursor::new(bytes))?.whole())
+        read(Input::new(Cursor::new(bytes))?.whole())
     }
 }
 
-/// Calls `found` with the place and the entries of each fatbin in `section`, reading their headers only.
-pub(super) fn walk<'a>(
-    section: Window<'a>,
-    mut found: impl FnMut(Range<u64>, &[Entry<'a>]) -> Result<()>,
-) -> Result<()> {
+/// Calls `found` with the offset and the entries of each fatbin in `section`, reading their headers only.
+pub(super) fn walk<'a>(section: Window<'a>, mut found: impl FnMut(u64, &[Entry<'a>]) -> Result<()>) -> Result<()> {
     let mut offset = 0;
     while let Some(start) = next_magic(section, offset)? {
-        let size = u64::from_le_bytes(field(&section.part(start, HEADER)?.bytes()?, 8));
+        let size = u64::from_le_bytes(field(&section.part(start, HEADER)?.bytes()?, at::PAYLOAD_SIZE));
         let body = section.part(start + HEADER, size)?;
         offset = start + HEADER + size;
-        found(start..offset, &entries(body)?)?;
+        found(start, &entries(body)?)?;
     }
     Ok(())
 }
@@ -96,9 +108,9 @@ fn field<const N: usize>(header: &[u8], offset: usize) -> [u8; N] {
 fn entries(body: Window<'_>) -> Result<Vec<Entry<'_>>> {
     let (mut entries, mut offset) = (Vec::new(), 0);
     while offset < body.len() {
-        let mut header = body.clipped(offset, 64).bytes()?;
-        let header_size = u64::from(u32::from_le_bytes(field(&header, 4)));
-        let payload_size = u64::from_le_bytes(field(&header, 8));
+        let mut header = body.clipped(offset, at::END).bytes()?;
+        let header_size = u64::from(u32::from_le_bytes(field(&header, at::HEADER_SIZE)));
+        let payload_size = u64::from_le_bytes(field(&header, at::PAYLOAD_SIZE));
         let payload = body.part(offset + header_size, payload_size).ok();
         let payload = payload.filter(|_| header_size >= SHORTEST_ENTRY && entries.len() < MOST_ENTRIES);
         let payload = payload.ok_or_else(|| Damage::malformed("the size of an image does not fit its fatbin"))?;
@@ -111,28 +123,29 @@ fn entries(body: Window<'_>) -> Result<Vec<Entry<'_>>> {
 
 fn entry<'a>(header: &[u8], payload: Window<'a>) -> Result<Entry<'a>> {
     let short = |offset| u32::from(u16::from_le_bytes(field(header, offset)));
-    let flags = u64::from_le_bytes(field(header, 40));
-    let kind = match short(0) {
+    let flags = u64::from_le_bytes(field(header, at::FLAGS));
+    let kind = match short(at::KIND) {
         1 => ImageKind::Ptx,
         2 => ImageKind::Sass,
         8 => ImageKind::Lto,
         _ => ImageKind::Other,
     };
-    let reach = match () {
-        () if flags & SPECIFIC != 0 => Reach::Specific,
+    let reach = match kind {
+        _ if flags & SPECIFIC != 0 => Reach::Specific,
         // Machine code for `100f` runs where that for `100` does, and cuobjdump calls both `sm_100`.
-        () if flags & FAMILY != 0 && kind != ImageKind::Sass => Reach::Family,
-        () => Reach::Plain,
+        ImageKind::Sass => Reach::Plain,
+        _ if flags & FAMILY != 0 => Reach::Family,
+        _ => Reach::Plain,
     };
-    let capability = capability(u32::from_le_bytes(field(header, 28)));
+    let capability = capability(u32::from_le_bytes(field(header, at::ARCHITECTURE)));
     let capability = if kind == ImageKind::Other { capability.unwrap_or(Capability::new(1, 0)) } else { capability? };
-    let ptx = (kind == ImageKind::Ptx).then(|| Version::new(&[short(26), short(24)]));
+    let ptx = (kind == ImageKind::Ptx).then(|| Version::new(&[short(at::PTX_MAJOR), short(at::PTX_MINOR)]));
     let image = Image { kind, arch: Arch { capability, reach }, ptx };
     if flags & (LZ4 | ZSTD) == 0 {
         return Ok(Entry::bare(image, payload));
     }
-    let stored = payload.clipped(0, u32::from_le_bytes(field(header, 16)).into());
-    Ok(Entry { image, stored, flags, size: u64::from_le_bytes(field(header, 56)) })
+    let stored = payload.clipped(0, u32::from_le_bytes(field(header, at::PACKED_SIZE)).into());
+    Ok(Entry { image, stored, flags, size: u64::from_le_bytes(field(header, at::UNPACKED_SIZE)) })
 }
 
 pub(super) fn capability(number: u32) -> Result<Capability> {

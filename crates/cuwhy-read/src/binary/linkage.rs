@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek};
 
-use cuwhy_model::{Cpu, Os};
+use cuwhy_model::{Cpu, Os, Supplier};
 
 use super::window::{Damage, Input, Result};
 use super::{Symbols, elf, pe};
@@ -31,6 +31,10 @@ impl Linkage {
     pub(super) fn new(os: Os, cpu: Option<Cpu>) -> Self {
         let (needed, rpath) = (Vec::new(), Vec::new());
         Self { os, cpu, is_program: false, interpreter: None, soname: None, needed, rpath, runpath: None }
+    }
+
+    pub fn needs(&self, supplier: Supplier) -> bool {
+        self.needed.iter().any(|name| Supplier::of(name) == supplier)
     }
 }
 

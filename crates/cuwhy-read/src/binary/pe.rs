@@ -18,6 +18,12 @@ pub(super) struct Section<'a> {
     pub data: Window<'a>,
 }
 
+impl Section<'_> {
+    pub fn long_name_offset(&self) -> Option<u64> {
+        str::from_utf8(&self.name).ok()?.strip_prefix('/')?.trim_end_matches('\0').parse().ok()
+    }
+}
+
 pub(super) struct Pe<'a> {
     header: ImageFileHeader,
     wide: bool,

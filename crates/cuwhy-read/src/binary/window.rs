@@ -66,6 +66,7 @@ impl<'r> Input<'r> {
     }
 }
 
+/// Hides the lifetime of the source, so that a [`Window`] has only one.
 trait Fill {
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
 }
@@ -124,12 +125,8 @@ impl Window<'_> {
             return Err(Damage::malformed(format!("a header gives a table the absurd size of {} bytes", self.length)));
         }
         let mut bytes = vec![0; self.length as usize];
-        self.fill(0, &mut bytes)?;
+        self.input.fill(self.start, &mut bytes)?;
         Ok(bytes)
-    }
-
-    pub fn fill(self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        Ok(self.input.fill(self.part(offset, buffer.len() as u64)?.start, buffer)?)
     }
 
     pub fn get<T: Pod>(self, offset: u64) -> Result<T> {

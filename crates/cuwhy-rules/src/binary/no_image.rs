@@ -1,5 +1,6 @@
 mod inspected;
 
+use cuwhy_model::code::{Image, Target};
 use cuwhy_model::knowledge::status::{
     INVALID_DEVICE_FUNCTION, INVALID_KERNEL_IMAGE, INVALID_PTX, INVALID_SYMBOL, NO_KERNEL_IMAGE_FOR_DEVICE,
     SYMBOL_NOT_FOUND,
@@ -42,7 +43,7 @@ rule! {
 const CHECK: &str = "run `cuwhy inspect` on the program or library";
 
 fn torch_for(facts: &Facts, gpu: Capability) -> Option<Fix> {
-    let runs = |own: &Capability| own.major == gpu.major && own.minor <= gpu.minor;
+    let runs = |own: &Capability| Target::from(gpu).fit(&Image::sass((*own).into())).runs();
     let driver = facts.driver_cuda().map(|cuda| cuda.value.0.major);
     let holds = |release, cuda| knowledge::torch_architectures(release, cuda).is_some_and(|all| all.iter().any(runs));
     // Without word of the driver, CUDA 12 is the choice that most drivers run.
@@ -50,13 +51,26 @@ fn torch_for(facts: &Facts, gpu: Capability) -> Option<Fix> {
     suited.or_else(|| install::torch(facts, holds))
 }
 
-fn finding(facts: &Facts, hit: Hit, what: &str) -> Finding {
+/// What lacks the code.
+#[derive(Clone, Copy, PartialEq)]
+enum Holder {
+    Program,
+    Library,
+    Torch,
+}
+
+fn finding(facts: &Facts, hit: Hit, holder: Holder) -> Finding {
+    let what = match holder {
+        Holder::Program => "the program",
+        Holder::Library => "the library",
+        Holder::Torch => "this PyTorch",
+    };
     let gpus = architecture::of_gpus(facts);
     let is_python = facts.said(phrases!["torch"]).is_some();
     let wheel = gpus.last().filter(|_| is_python).and_then(|gpu| torch_for(facts, gpu.capability));
     let gpu = gpus.last().map_or_else(|| "this GPU".to_owned(), |gpu: &Arch| format!("this GPU, sm_{gpu}"));
     let rebuild = match (gpus.last(), is_python) {
-        _ if what == "this PyTorch" => None,
+        _ if holder == Holder::Torch => None,
         (Some(gpu), true) => Some(
             Fix::new("If an extension fails, build it again from clean")
                 .change(Change::set("TORCH_CUDA_ARCH_LIST", &gpu.dotted())),
@@ -87,7 +101,7 @@ fn torch_says_so(facts: &Facts) -> Option<Finding> {
         "this version of PyTorch was built for",
     ])?;
     let holds = facts.said(phrases!["PyTorch install supports CUDA capabilities"]);
-    Some(finding(facts, hit, "this PyTorch").given(holds))
+    Some(finding(facts, hit, Holder::Torch).given(holds))
 }
 
 fn no_kernel(facts: &Facts) -> Option<Finding> {
@@ -97,7 +111,7 @@ fn no_kernel(facts: &Facts) -> Option<Finding> {
         .or_else(|| facts.status(&[INVALID_DEVICE_FUNCTION]))?;
     // Mixed toolkits and a missing device link give "invalid device function" too.
     let is_firm = hit.code() != Some(INVALID_DEVICE_FUNCTION);
-    Some(finding(facts, hit, "the program").doubt_unless(is_firm, 85, CHECK))
+    Some(finding(facts, hit, Holder::Program).doubt_unless(is_firm, 85, CHECK))
 }
 
 fn library_says_so(facts: &Facts) -> Option<Finding> {
@@ -113,7 +127,7 @@ fn library_says_so(facts: &Facts) -> Option<Finding> {
     ]);
     let hit = hits.find(|hit| hit.message.level != Level::Quoted)?;
     let is_firm = !hit.phrase.contains("STATUS") && !hit.phrase.contains("Ampere");
-    Some(finding(facts, hit, "the library").doubt_unless(is_firm, 75, CHECK))
+    Some(finding(facts, hit, Holder::Library).doubt_unless(is_firm, 75, CHECK))
 }
 
 fn suspected(facts: &Facts) -> Option<Finding> {
@@ -125,5 +139,5 @@ fn suspected(facts: &Facts) -> Option<Finding> {
         Some(_) => 46,
         None => 36,
     };
-    Some(finding(facts, hit, "the program").doubt(odds, CHECK))
+    Some(finding(facts, hit, Holder::Program).doubt(odds, CHECK))
 }

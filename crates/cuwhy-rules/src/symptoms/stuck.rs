@@ -1,8 +1,11 @@
 //! Inspected files whose GPU code cannot run: which of them matter, and how to build them so that they do.
 
-use cuwhy_model::code::{FileKind, Fit, Group, Judgement, Target, Verdict, describe_images};
+use std::collections::BTreeSet;
+
+use cuwhy_model::code::{FileKind, Fit, Group, ImageKind, Judgement, Target, Verdict, describe_images};
 use cuwhy_model::{
-    Arch, Binary, BuildSystem, Evidence, Facts, Finding, Fix, Gpu, Reach, Severity, Supplier, are_variants, knowledge,
+    Arch, Binary, BuildSystem, Evidence, Facts, Finding, Fix, Gpu, Reach, Severity, Supplier, architecture_options,
+    are_variants, knowledge,
 };
 
 use crate::advice::python;
@@ -159,36 +162,41 @@ impl<'a> Stuck<'a> {
         vec![self.rebuild(facts)]
     }
 
-    /// What it was built for, as far as a toolkit that knows the GPU can build that too, and the GPU's own.
-    fn wanted(&self) -> Vec<Arch> {
+    /// The GPU's own, with those that the files were built for and those of the other GPUs, as far as one toolkit
+    /// can build them all.
+    fn wanted(&self, facts: &Facts) -> Vec<Arch> {
         let own = Arch::from(self.target.capability);
         let knowing = || knowledge::toolkits().iter().filter(|(_, support)| support.architectures.contains(&own));
         let built = self.first().code.toolkit;
         let toolkit = knowing().find(|(cuda, _)| Some(*cuda) >= built).or_else(|| knowing().next_back());
-        let archs = self.first().code.images().map(|image| image.arch);
-        let mut archs: Vec<Arch> = archs
-            .filter(|arch| toolkit.is_none_or(|(_, support)| support.architectures.contains(arch)))
-            .chain([own])
-            .collect();
-        archs.sort();
-        archs.dedup();
-        archs
+        // For a GPU that no known toolkit knows, the newest says best which architectures are gone.
+        let toolkit = toolkit.or(knowledge::toolkits().last());
+        let held = self.files.iter().flat_map(|(binary, _)| binary.code.images()).map(|image| image.arch);
+        let mut archs: BTreeSet<Arch> = facts.targets().iter().map(|(_, gpu)| gpu.capability.into()).collect();
+        archs.extend(held);
+        archs.retain(|arch| *arch == own || toolkit.is_none_or(|(_, support)| support.architectures.contains(arch)));
+        // nvcc 13.0 refuses `sm_100` beside `sm_100f`.
+        let has_family = |arch: &Arch| archs.contains(&Arch { reach: Reach::Family, ..*arch });
+        archs.iter().copied().filter(|arch| arch.reach != Reach::Plain || !has_family(arch)).collect()
     }
 
     fn rebuild(&self, facts: &Facts) -> Fix {
-        let (binary, wanted, number) = (self.first(), self.wanted(), self.target.capability.number());
-        let list = |spell: fn(&Arch) -> String| wanted.iter().map(spell).collect::<Vec<_>>().join(";");
-        let torch = list(|arch| arch.dotted());
+        let (binary, wanted) = (self.first(), self.wanted(facts));
+        let list = |spell: &dyn Fn(&Arch) -> String| wanted.iter().map(spell).collect::<Vec<_>>().join(";");
+        // The other spellings bring PTX unasked.
+        let has_ptx = binary.code.images().any(|image| image.kind == ImageKind::Ptx);
+        let with_ptx = wanted.iter().rfind(|arch| has_ptx && arch.reach == Reach::Plain);
+        let torch = list(&|arch| arch.dotted() + if Some(arch) == with_ptx { "+PTX" } else { "" });
         let ways = [
-            (BuildSystem::Nvcc, "nvcc", format!("`-gencode arch=compute_{number},code=sm_{number}`")),
-            (BuildSystem::Cmake, "CMake", format!("`-DCMAKE_CUDA_ARCHITECTURES=\"{}\"`", list(Arch::to_string))),
+            (BuildSystem::Nvcc, "nvcc", format!("`{}`", architecture_options(&wanted).join(" "))),
+            (BuildSystem::Cmake, "CMake", format!("`-DCMAKE_CUDA_ARCHITECTURES=\"{}\"`", list(&Arch::to_string))),
             (BuildSystem::TorchExtension, "PyTorch", format!("`TORCH_CUDA_ARCH_LIST=\"{torch}\"`")),
             (
                 BuildSystem::VisualStudio,
                 "Visual Studio",
                 format!(
                     "`{}` under CUDA C/C++ > Device > Code Generation",
-                    list(|arch| format!("compute_{arch},sm_{arch}"))
+                    list(&|arch| format!("compute_{arch},sm_{arch}"))
                 ),
             ),
         ];
@@ -237,6 +245,7 @@ fn evidence(binary: &Binary, judgement: &Judgement) -> Vec<Evidence> {
         let images = describe_images(groups.iter().flat_map(|group| &group.images));
         let text = match (kernels(groups), judgement.verdict) {
             (Some(kernels), _) => format!("for {kernels}, {place} holds only {images}"),
+            (None, Verdict::Partial) if groups[0].fatbins == 1 => format!("one fatbin of {place} holds only {images}"),
             (None, Verdict::Partial) => format!("{} fatbins of {place} hold only {images}", groups[0].fatbins),
             (None, _) => format!("{place} holds only {images}"),
         };

@@ -77,6 +77,7 @@ fn relocatable_code_before_and_after_the_device_link() {
     shop.nvcc("13.0", "-arch=sm_80 k.o -o app");
     agrees(&shop, "k.o app");
     assert_eq!(shop.inspect("app --gpu 9.0").verdict(), "jit");
+    assert!(shop.cuwhy("inspect app --gpu 9.0").succeeds().stdout.contains("the driver compiles"));
 }
 
 #[test]
@@ -119,6 +120,8 @@ fn a_wheel_holds_what_its_files_hold() {
     let answer = shop.inspect("pkg-1.0-py3-none-any.whl --gpu 9.0");
     assert_eq!(answer.files().len(), 1);
     assert_eq!(counts(answer.file("pkg-1.0-py3-none-any.whl/pkg/libk.so")), cuobjdump(&shop, "pkg/libk.so"));
+    let admits = |path| shop.cuwhy(&format!("inspect {path} --gpu 9.0")).succeeds().stdout.contains("in a wheel");
+    assert!(admits("pkg-1.0-py3-none-any.whl") && !admits("pkg"));
 }
 
 #[test]

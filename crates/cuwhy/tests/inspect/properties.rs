@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cuwhy_model::Capability;
 use cuwhy_model::code::Verdict;
+use cuwhy_model::{Capability, Supplier};
 use cuwhy_read::binary::{self, Contents, Damage, Kernels, wheel};
 use fastrand::Rng;
 
@@ -69,7 +69,10 @@ fn a_fatbin_runs_if_and_only_if_one_of_its_images_does() {
             () => Verdict::NoImage,
         };
         let contents = read(&fatbin(rng, &images)).unwrap();
-        assert_eq!(contents.code.judge(contents.kind, false, Capability::from_number(gpu).into()).verdict, expected);
+        assert_eq!(
+            contents.code.judge(contents.kind, Supplier::Other, Capability::from_number(gpu).into()).verdict,
+            expected
+        );
     });
 }
 

@@ -48,7 +48,7 @@ fn one_stale_object_is_named_by_its_kernel() {
     let answer = shop.inspect(&format!("app {H100}"));
     assert_eq!((answer.verdict(), answer.outcome.code), ("partial", Some(1)));
     assert_eq!(answer.file("app")["verdicts"][0]["failing_kernels"], serde_json::json!(["stale(int*)"]));
-    answer.finds("error binary.no-image", &["stale(int*)", "-gencode arch=compute_90,code=sm_90"]);
+    answer.finds("error binary.no-image", &["stale(int*)"]);
 
     shop.sh("ar rcs libk.a fill.o stale.o");
     shop.inspect(&format!("libk.a {H100}")).finds("error binary.no-image", &["libk.a(stale.o)"]);
@@ -79,7 +79,7 @@ fn a_wheel_may_hold_one_build_for_each_gpu() {
 fn the_fix_is_spelled_for_each_build_system() {
     let shop = program(&[("stale", "75")]);
     let spellings = [
-        "-gencode arch=compute_120,code=sm_120",
+        "-gencode=arch=compute_75,code=sm_75 -gencode=arch=compute_120,code=sm_120",
         "CMAKE_CUDA_ARCHITECTURES=\"75;120\"",
         "TORCH_CUDA_ARCH_LIST=\"7.5;12.0\"",
         "compute_75,sm_75;compute_120,sm_120",
@@ -95,9 +95,21 @@ fn the_fix_is_spelled_for_each_build_system() {
 }
 
 #[test]
+fn the_fix_keeps_what_ran_and_serves_every_gpu() {
+    let shop = Workshop::default();
+    shop.files.write("k.cu", FILL);
+    shop.files.write("k.o", object("13.0", "fill", "86 100f 120a ptx100f"));
+    let answer = shop.inspect("k.o --gpu 7.5,9.0");
+    let fix = &answer.finds("error binary.no-image", &["7.5;8.6;9.0+PTX;10.0f;12.0a"])["fixes"][0]["summary"];
+    shop.nvcc("13.0", &format!("-fatbin k.cu {}", fix.as_str().unwrap().split('`').nth(1).unwrap()));
+    shop.inspect("k.fatbin --gpu 7.5,8.6,9.0,10.3,12.0,12.1").is_clean();
+}
+
+#[test]
 fn the_runtime_needs_a_driver_of_its_major_version() {
     let shop = program(&[("fill", "90")]);
-    shop.inspect("app --gpu 9.0 --driver 550.54.14").finds("error driver.too-old", &["13.0", "580"]);
+    let answer = Answer::of(shop.cuwhy("inspect app --gpu 9.0 --driver 550.54.14").env("container", "podman"));
+    assert!(!answer.finds("error driver.too-old", &["13.0", "580"]).to_string().contains("container"));
     shop.files.write("minor.o", object("12.4", "fill", "52 90a ptx80"));
     shop.inspect("minor.o --gpu 9.0 --driver 525.60.13").is_clean();
 }
@@ -133,12 +145,27 @@ fn the_table_says_which_gpus_are_covered() {
 #[test]
 fn what_is_no_gpu_or_driver_is_refused() {
     let shop = Workshop::default();
-    for (option, hint) in
-        [("--gpu voodoo", "such as 8.6"), ("--gpu 999", "such as 8.6"), ("--driver 12.4", "such as 550.54.14")]
-    {
+    for (option, hint) in [
+        ("--gpu voodoo", "such as 8.6"),
+        ("--gpu 999", "such as 8.6"),
+        ("--gpu 8.5", "no GPU has compute capability 8.5"),
+        ("--driver 12.4", "such as 550.54.14"),
+    ] {
         let outcome = shop.cuwhy(&format!("inspect /bin/sh {option}")).run();
         assert!(outcome.code == Some(2) && outcome.stderr.contains(hint), "{outcome:?}");
     }
+}
+
+#[test]
+fn a_gpu_that_is_newer_than_cuwhy_is_judged_with_a_word() {
+    let shop = Workshop::default();
+    shop.files.write("k.o", object("12.4", "fill", "52 90a ptx80"));
+    for (gpu, capability, is_new) in [("14.0", "14.0", true), ("10.1", "10.1", false), ("280", "1.3", false)] {
+        let answer = shop.inspect(&format!("k.o --gpu {gpu}"));
+        assert_eq!(answer.json["gpus"][0]["capability"], capability);
+        assert_eq!(answer.outcome.stderr.contains("new to cuwhy"), is_new, "{gpu}");
+    }
+    assert_eq!(shop.inspect("k.o --gpu 14.0").verdict(), "jit");
 }
 
 #[test]

@@ -46,6 +46,7 @@ pub(super) struct Symbol {
 
 impl<'a> Elf<'a> {
     pub fn parse(file: Window<'a>) -> Result<Self> {
+        // The byte after the magic number is the class.
         match file.get::<u8>(4)? {
             1 => Self::parse_as::<FileHeader32<Endianness>>(file),
             2 => Self::parse_as::<FileHeader64<Endianness>>(file),

@@ -1,6 +1,6 @@
 //! A file was read, and holds no code for the GPU.
 
-use cuwhy_model::code::{Fit, ImageKind};
+use cuwhy_model::code::{Fit, Image, ImageKind};
 use cuwhy_model::{Facts, Finding, Reach};
 
 use crate::symptoms::stuck::{Stuck, stuck};
@@ -21,9 +21,11 @@ fn reason(stuck: &Stuck) -> String {
     if older.peek().is_none() {
         return format!("code never runs on a GPU older than it was built for, and this one is {gpu}");
     }
-    match older.find(|image| {
+    // Without its suffix, it would have run.
+    let is_narrowed = |image: &&Image| {
         image.arch.reach != Reach::Plain && (image.kind == ImageKind::Ptx || image.arch.capability.major == gpu.major)
-    }) {
+    };
+    match older.find(is_narrowed) {
         Some(image) if image.arch.reach == Reach::Specific => {
             format!("code for {} runs on {} alone", image.arch.dotted(), image.arch.capability)
         }

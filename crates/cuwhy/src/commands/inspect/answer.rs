@@ -2,7 +2,7 @@
 
 use cuwhy_model::code::{DeviceCode, FileKind, Group, Image, ImageCount, Verdict};
 use cuwhy_model::{AnyPath, Binary, Capability, CudaVersion, Dependency, DriverVersion, Facts};
-use cuwhy_probe::binaries::Omissions;
+use cuwhy_probe::binaries::{Omission, Omissions};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ struct InspectedFile<'a> {
     verdict: Verdict,
     /// Why the file could not be read. Its verdict is then `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
+    error: Option<&'a str>,
     #[serde(flatten)]
     details: Option<FileDetails<'a>>,
 }
@@ -51,7 +51,8 @@ struct FileDetails<'a> {
     verdicts: Vec<GpuVerdict<'a>>,
     /// The compute capabilities that it runs on, under a driver that is new enough.
     covers: Coverage,
-    /// The CUDA libraries that it would load on this machine, and any library that is missing.
+    /// The CUDA libraries that it would load on this machine, and any library that is missing. Empty for a member
+    /// of a wheel and for a file of another system, whose libraries are not looked for.
     libraries: Vec<NeededLibrary<'a>>,
     /// With `--kernels`: its kernels, grouped by the images that they were built into.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,11 +93,11 @@ struct Skipped<'a> {
 impl<'a> Inspection<'a> {
     pub fn new(facts: &'a Facts, omissions: &'a Omissions, all_kernels: bool) -> Self {
         let gpus = facts.targets().into_iter();
-        let unreadable = omissions.unreadable.iter().map(|(path, damage)| InspectedFile {
+        let unreadable = omissions.unreadable.iter().map(|Omission { path, reason }| InspectedFile {
             path,
             images: &[],
             verdict: Verdict::Unknown,
-            error: Some(damage.to_string()),
+            error: Some(reason),
             details: None,
         });
         Self {
@@ -105,7 +106,7 @@ impl<'a> Inspection<'a> {
                 .collect(),
             driver: facts.driver.version.as_ref().map(|version| version.value),
             files: facts.binaries.iter().map(|binary| file(facts, binary, all_kernels)).chain(unreadable).collect(),
-            skipped: omissions.skipped.iter().map(|(path, reason)| Skipped { path, reason }).collect(),
+            skipped: omissions.skipped.iter().map(|Omission { path, reason }| Skipped { path, reason }).collect(),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! A file's verdict over several GPUs: those asked about, and all that there are.
 
-use cuwhy_model::code::Verdict;
-use cuwhy_model::{Binary, Capability, Facts, knowledge};
+use cuwhy_model::code::{Verdict, capabilities};
+use cuwhy_model::{Binary, Capability, Facts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+/// The worst verdict on the GPUs asked about.
 pub fn overall(facts: &Facts, binary: &Binary) -> Verdict {
     let worst = facts.targets().into_iter().map(|(_, target)| binary.judge(target).verdict).max();
-    worst.unwrap_or(if binary.code.solid_groups().next().is_none() { Verdict::NoDeviceCode } else { Verdict::Unknown })
+    worst.unwrap_or(if binary.code.has_kernels() { Verdict::Unknown } else { Verdict::NoDeviceCode })
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -18,17 +19,6 @@ pub struct Coverage {
     pub jit: Vec<Capability>,
     /// Only some of its kernels run on these.
     pub partial: Vec<Capability>,
-}
-
-/// Every compute capability that some toolkit builds for, ascending.
-pub fn capabilities() -> Vec<Capability> {
-    let architectures = knowledge::toolkits().iter().flat_map(|(_, support)| &support.architectures);
-    let mut all: Vec<Capability> = architectures.map(|arch| arch.capability).collect();
-    all.sort();
-    all.dedup();
-    // CUDA 13 renamed it to 11.0.
-    all.retain(|capability| *capability != Capability::new(10, 1));
-    all
 }
 
 impl Coverage {

@@ -4,12 +4,13 @@ mod answer;
 mod coverage;
 mod text;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cuwhy_model::{Arch, Driver, DriverVersion, Fact, Facts, Gpu, Origin, knowledge};
-use cuwhy_probe::binaries::{self, Options};
+use cuwhy_model::{Arch, Capability, Driver, DriverVersion, Fact, Facts, Gpu, Origin, code, knowledge};
+use cuwhy_probe::binaries::{self, Omission, Options};
 use cuwhy_probe::machine::any_path;
 use cuwhy_probe::python::Environment;
 use cuwhy_probe::{Machine, Real, inventory, progress};
@@ -45,24 +46,32 @@ pub struct Args {
     kernels: bool,
 }
 
+/// A compute capability in this range may be that of a GPU which came out after cuwhy: 10.7 came after 12.1.
+/// Below it no more are expected, and above it lie the numbers of cards.
+const STILL_OPEN: Range<Capability> = Capability::new(10, 0)..Capability::new(30, 0);
+
 fn gpu(text: &str) -> Result<Gpu, String> {
     let text = text.trim();
-    let in_series = |series: &str| {
-        let name = format!("{series} {text}");
-        knowledge::gpu_capability(&name).map(|capability| (name, capability))
-    };
-    let (name, capability) = match (text.to_ascii_lowercase().parse::<Arch>(), knowledge::gpu_capability(text)) {
-        (_, Some(capability)) => (Some(text.to_owned()), capability),
-        // A bare `970` or `5090` is a card's number, not an architecture.
-        (Ok(arch), _) if arch.capability.major < 30 => (None, arch.capability),
-        _ if let Some((name, capability)) = ["RTX", "GTX"].into_iter().find_map(in_series) => (Some(name), capability),
-        _ => {
-            return Err("cuwhy knows no one GPU of this name. Give its compute capability, such as 8.6; \
-                         `nvidia-smi --query-gpu=compute_cap --format=csv` prints it"
-                .into());
-        }
-    };
-    Ok(Gpu { name, capability: Some(capability), ..Gpu::new(&Origin::new("--gpu")) })
+    let asked = |name, capability| Gpu { name, capability: Some(capability), ..Gpu::new(&Origin::new("--gpu")) };
+    let named = |name: String| knowledge::gpu_capability(&name).map(|capability| asked(Some(name), capability));
+    let capability = text.to_ascii_lowercase().parse::<Arch>().ok().map(|arch| arch.capability);
+    let numbered =
+        |is_taken: fn(Capability) -> bool| capability.filter(|own| is_taken(*own)).map(|own| asked(None, own));
+    let gpu = named(text.to_owned())
+        .or_else(|| numbered(code::is_known))
+        // A bare `970` or `5090` is a card's number.
+        .or_else(|| ["RTX", "GTX"].into_iter().find_map(|series| named(format!("{series} {text}"))))
+        .or_else(|| numbered(|own| STILL_OPEN.contains(&own)));
+    gpu.ok_or_else(|| {
+        let problem = match capability.filter(|own| *own < STILL_OPEN.start) {
+            Some(own) => format!("no GPU has compute capability {own}"),
+            None => "cuwhy knows no one GPU of this name".to_owned(),
+        };
+        format!(
+            "{problem}. Give a compute capability such as 8.6; \
+             `nvidia-smi --query-gpu=compute_cap --format=csv` prints yours"
+        )
+    })
 }
 
 impl Args {
@@ -83,9 +92,17 @@ impl Args {
             text::inspection(page, &facts, &omissions, self.kernels);
             render::findings(page, &findings);
         })?;
-        let unreadable = omissions.unreadable.iter().map(|(path, damage)| format!("cannot read {path}: {damage}"));
-        for line in omissions.skipped.iter().map(|(path, why)| format!("skipped {path}: {why}")).chain(unreadable) {
-            output::complain(&line);
+        for unknown in self.gpus.iter().filter_map(|gpu| gpu.capability).filter(|own| !code::is_known(*own)) {
+            output::complain(&format!(
+                "compute capability {unknown} is new to cuwhy, and was taken as given. \
+                 `--gpu` takes the GPU's number, not CUDA's version"
+            ));
+        }
+        for Omission { path, reason } in &omissions.skipped {
+            output::complain(&format!("skipped {path}: {reason}"));
+        }
+        for Omission { path, reason } in &omissions.unreadable {
+            output::complain(&format!("cannot read {path}: {reason}"));
         }
         Ok(if omissions.unreadable.is_empty() { output::status(&findings) } else { ExitCode::from(crate::TROUBLE) })
     }
@@ -99,6 +116,8 @@ impl Args {
         }
         if let Some(version) = self.driver {
             facts.driver = Driver { version: Some(Fact::new(version, &Origin::new("--driver"))), ..Driver::default() };
+            // That driver may be another machine's, so advice on it must not assume this one's container or WSL.
+            (facts.system.container, facts.system.wsl) = (None, None);
         }
         facts
     }

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use anstyle::Style;
-use cuwhy_model::code::{FileKind, Group, ImageKind, Target, Verdict, describe_images};
-use cuwhy_model::{Arch, Binary, Capability, Dependency, Facts, Gpu, Load, Supplier, knowledge};
-use cuwhy_probe::binaries::Omissions;
+use cuwhy_model::code::{FileKind, Image, ImageKind, Target, Verdict, count_fatbins, describe_images};
+use cuwhy_model::{Arch, Binary, Capability, Facts, Gpu, Load, Supplier, knowledge};
+use cuwhy_probe::binaries::{NotLoaded, Omissions};
 
 use super::coverage::{Coverage, overall, ranges};
 use crate::render::{BOLD, CYAN, DIM, GREEN, Page, RED, YELLOW};
 
 const MOST_TABLES: usize = 3;
 const LIBRARIES_NAMED: usize = 6;
+const FUTURE_GPU: Capability = Capability::new(99, 0);
 const PLAIN: Style = Style::new();
 
 pub fn inspection(page: &mut Page, facts: &Facts, omissions: &Omissions, all_kernels: bool) {
@@ -19,7 +20,8 @@ pub fn inspection(page: &mut Page, facts: &Facts, omissions: &Omissions, all_ker
     let has_code = |binary: &Binary| overall(facts, binary) != Verdict::NoDeviceCode;
     let (shown, others): (Vec<&Binary>, Vec<&Binary>) =
         facts.binaries.iter().partition(|binary| is_alone || has_code(binary));
-    if shown.len() <= MOST_TABLES || all_kernels {
+    let has_tables = shown.len() <= MOST_TABLES || all_kernels;
+    if has_tables {
         shown.iter().for_each(|binary| whole(page, facts, binary, all_kernels));
     } else {
         let folder = common_folder(&shown);
@@ -38,11 +40,22 @@ pub fn inspection(page: &mut Page, facts: &Facts, omissions: &Omissions, all_ker
         _ => page.paragraph(&format!("{} programs, libraries or objects hold no GPU code.", others.len())),
     }
     if shown.iter().any(|binary| has_code(binary)) {
-        footer(page, facts, shown.len() > MOST_TABLES && !all_kernels);
+        judged_for(page, facts);
+    }
+    for reason in &omissions.not_loaded {
+        page.paragraph(match reason {
+            NotLoaded::InArchive => {
+                "The libraries that files in a wheel need were not looked for: install it, and inspect its folder."
+            }
+            NotLoaded::ForAnotherSystem => "The libraries that files for another system need were not looked for.",
+        });
+    }
+    if !has_tables {
+        page.paragraph("Inspect one file alone for its table.");
     }
 }
 
-fn footer(page: &mut Page, facts: &Facts, was_listed: bool) {
+fn judged_for(page: &mut Page, facts: &Facts) {
     let gpus: Vec<String> = facts.targets().iter().map(|(gpu, _)| gpu.to_string()).collect();
     let driver = match (&facts.driver.version, facts.driver_cuda()) {
         (Some(version), Some(cuda)) => format!("driver {} (CUDA {})", version.value, cuda.value),
@@ -56,9 +69,6 @@ fn footer(page: &mut Page, facts: &Facts, was_listed: bool) {
         page.paragraph("This machine shows no GPU to judge for. Name one: `--gpu 8.6` or `--gpu \"RTX 5090\"`.");
     } else {
         page.paragraph(&format!("Judged for {}, with {driver}.", gpus.join(" and ")));
-    }
-    if was_listed {
-        page.paragraph("Inspect one file alone for its table.");
     }
 }
 
@@ -105,7 +115,7 @@ fn whole(page: &mut Page, facts: &Facts, binary: &Binary, all_kernels: bool) {
         FileKind::Module => "GPU code",
     };
     let toolkit = binary.code.toolkit.map(|toolkit| format!(" built with CUDA {toolkit}")).unwrap_or_default();
-    let has_code = binary.code.solid_groups().next().is_some();
+    let has_code = binary.code.has_kernels();
     page.gap();
     page.line(&[
         (BOLD, binary.path.as_str()),
@@ -115,7 +125,9 @@ fn whole(page: &mut Page, facts: &Facts, binary: &Binary, all_kernels: bool) {
         table(page, binary);
         covers(page, binary);
     }
-    facts.load_of(&binary.path).into_iter().for_each(|load| libraries(page, load));
+    if let Some(load) = facts.load_of(&binary.path) {
+        libraries(page, load);
+    }
     for group in binary.code.solid_groups().filter(|_| all_kernels) {
         page.entry(CYAN, "kernels", &format!("with {}:", describe_images(&group.images)));
         group.kernels.iter().for_each(|kernel| page.line(&[(PLAIN, &format!("{:14}{kernel}", ""))]));
@@ -139,13 +151,11 @@ fn table(page: &mut Page, binary: &Binary) {
     for arch in architectures(binary, None) {
         // The empty fatbin that nvcc adds when it links would only confuse.
         let count = |kind: ImageKind| {
-            let groups = binary
-                .code
-                .solid_groups()
-                .filter(|group| group.images.iter().any(|image| (image.kind, image.arch) == (kind, arch)));
-            Some(groups.map(|group| group.fatbins).sum::<usize>())
-                .filter(|count| *count > 0)
-                .map_or("-".to_owned(), |count| count.to_string())
+            let is_it = |image: &Image| image.kind == kind && image.arch == arch;
+            match count_fatbins(binary.code.solid_groups().filter(|group| group.images.iter().any(is_it))) {
+                0 => "-".to_owned(),
+                count => count.to_string(),
+            }
         };
         let gpus =
             knowledge::example_gpus(arch.capability).or(knowledge::generation(arch.capability)).unwrap_or_default();
@@ -155,33 +165,26 @@ fn table(page: &mut Page, binary: &Binary) {
 
 fn covers(page: &mut Page, binary: &Binary) {
     let coverage = Coverage::of(binary);
-    let goes_on = binary.judge(Capability::new(99, 0).into()).verdict == Verdict::Jit;
+    let goes_on = binary.judge(FUTURE_GPU.into()).verdict == Verdict::Jit;
+    let part =
+        |chosen: &[Capability], open, how| (!chosen.is_empty()).then(|| format!("{} {how}", ranges(chosen, open)));
     let parts = [
-        (&coverage.native, false, "natively"),
-        (&coverage.jit, goes_on, "once compiled"),
-        (&coverage.partial, false, "in part"),
+        part(&coverage.native, false, "natively"),
+        part(&coverage.jit, goes_on, "once compiled"),
+        part(&coverage.partial, false, "in part"),
     ];
-    let parts = parts.iter().filter(|(chosen, ..)| !chosen.is_empty());
-    let parts: Vec<String> = parts.map(|(chosen, open, how)| format!("{} {how}", ranges(chosen, *open))).collect();
-    page.entry(
-        CYAN,
-        "runs on",
-        &if parts.is_empty() { "no GPU that cuwhy knows".to_owned() } else { parts.join("; ") },
-    );
+    let text = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    page.entry(CYAN, "runs on", if text.is_empty() { "no GPU that cuwhy knows" } else { &text });
 }
 
 fn libraries(page: &mut Page, load: &Load) {
-    let (found, missing): (Vec<&Dependency>, Vec<&Dependency>) =
-        load.libraries.iter().partition(|library| library.found.is_some());
-    let mut lines: Vec<String> = found
-        .iter()
-        .flat_map(|library| &library.found)
-        .map(|file| format!("{} ({})", file.value, file.origin))
-        .collect();
-    if found.len() > LIBRARIES_NAMED {
-        lines = vec![format!("{} CUDA libraries (`--format json` says from where)", found.len())];
+    let found = load.libraries.iter().filter_map(|library| library.found.as_ref());
+    let missing = load.libraries.iter().filter(|library| library.found.is_none());
+    let mut lines: Vec<String> = found.map(|file| format!("{} ({})", file.value, file.origin)).collect();
+    if lines.len() > LIBRARIES_NAMED {
+        lines = vec![format!("{} CUDA libraries (`--format json` says from where)", lines.len())];
     }
-    lines.extend(missing.iter().map(|library| match Supplier::of(&library.name) {
+    lines.extend(missing.map(|library| match Supplier::of(&library.name) {
         Supplier::Driver => format!("{}: a part of the driver, which is not on this machine", library.name),
         _ => format!("{}: not found", library.name),
     }));
@@ -192,29 +195,24 @@ fn libraries(page: &mut Page, load: &Load) {
 
 fn verdict(page: &mut Page, binary: &Binary, gpu: &Gpu, target: Target) {
     let judgement = binary.judge(target);
-    let fatbins = |groups: &mut dyn Iterator<Item = &Group>| groups.map(|group| group.fatbins).sum::<usize>();
-    let total = fatbins(&mut binary.code.solid_groups());
+    let total = count_fatbins(binary.code.solid_groups());
+    let holds = |kind| binary.code.images().any(|image| image.kind == kind);
     let mut text = match judgement.verdict {
         Verdict::Native => format!("it has machine code for {gpu}"),
-        Verdict::Jit if binary.code.images().all(|image| image.kind != ImageKind::Ptx) => {
+        Verdict::Jit if holds(ImageKind::Lto) && !holds(ImageKind::Ptx) => {
             format!("the device linker can compile it for {gpu}")
         }
         Verdict::Jit => format!("the driver compiles its PTX for {gpu}, so the first start is slow"),
         Verdict::Partial => {
-            format!(
-                "{} of its {total} fatbins cannot run on {gpu}",
-                fatbins(&mut judgement.failing.iter().map(|(group, _)| *group))
-            )
+            let failing = count_fatbins(judgement.failing.iter().map(|(group, _)| *group));
+            format!("{failing} of its {total} fatbins cannot run on {gpu}")
         }
         Verdict::NoImage => format!("none of it runs on {gpu}"),
         Verdict::PtxTooNew => format!("it has only PTX for {gpu}, which this driver is too old to compile"),
         Verdict::NoDeviceCode | Verdict::Unknown => format!("what it holds for {gpu} is newer than cuwhy"),
     };
     if !judgement.for_others.is_empty() {
-        text += &format!(
-            ". Extras for other GPUs: {} of {total} fatbins",
-            fatbins(&mut judgement.for_others.iter().copied())
-        );
+        text += &format!(". Extras for other GPUs: {} of {total} fatbins", count_fatbins(judgement.for_others));
     }
     let (style, name) = styled(judgement.verdict);
     page.entry(style, name, &text);
