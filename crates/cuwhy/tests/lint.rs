@@ -94,6 +94,32 @@ fn headers_are_found_in_named_folders() {
 }
 
 #[test]
+fn a_macro_s_launch_is_named_by_its_kernel() {
+    for (body, call, kernel) in [
+        ("fill<int><<<1, k>>>()", "GO(2)", "fill"),
+        ("k<<<1, 1>>>()", "GO(ops::fill<int>)", "fill"),
+        ("<<<1, k>>>", "fill GO(2)()", "fill"),
+        ("fill_##k<<<1, 1>>>()", "GO(2)", "GO"),
+    ] {
+        let folder = folder_with(&[("a.cu", format!("#define GO(k) {body}\nint main() {{ {call}; }}"))]);
+        assert_eq!(json(folder.path(), &[])["findings"][0]["kernel"], kernel, "{body}");
+    }
+}
+
+#[test]
+fn the_advice_uses_only_a_macro_that_takes_the_runtime_s_status() {
+    for (wrapped, advice) in [
+        ("MUST(cudaSetDevice(0))", "`MUST(cudaGetLastError());`"),
+        ("assert(cudaSetDevice(0) == cudaSuccess)", "`if (cudaError_t e"),
+        ("BLAS(cublasCreate(&handle))", "`if (cudaError_t e"),
+    ] {
+        let folder = folder_with(&[("a.cu", format!("{UNCHECKED}void start() {{ {wrapped}; }}"))]);
+        let fix = &json(folder.path(), &[])["findings"][0]["fixes"][0]["summary"];
+        assert!(fix.as_str().unwrap().contains(advice), "{fix}");
+    }
+}
+
+#[test]
 fn the_line_is_shown_with_a_caret() {
     let shown = text(&lint(&sources(), &["zeros.cu"]).stdout);
     let expected = "    --> zeros.cu:16:5
@@ -216,6 +242,13 @@ fn sarif_names_the_rule_and_the_place() {
     let place = &result["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "zeros.cu");
     assert_eq!(place["region"], serde_json::json!({"startLine": 16, "startColumn": 5, "endColumn": 25}));
+}
+
+#[test]
+fn braces_in_a_sarif_message_are_no_placeholders() {
+    let folder = folder_with(&[("a.cu", "void f() { float h[1] = {0};\nk<<<1, 1>>>(h); }")]);
+    let log = text(&lint(folder.path(), &["--format", "sarif"]).stdout);
+    assert!(log.contains("h[1] = {{0}};"), "{log}");
 }
 
 #[test]

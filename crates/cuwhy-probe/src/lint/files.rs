@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use cuwhy_read::source::{self, LARGEST_FILE, Storage, Unit};
 use ignore::WalkBuilder;
-use ignore::gitignore::GitignoreBuilder;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 const EXTENSIONS: [&str; 12] = ["cu", "cuh", "cpp", "cc", "cxx", "c", "h", "hpp", "hxx", "hh", "inl", "c++"];
 const STANDARD_INPUT: &str = "-";
@@ -49,19 +49,13 @@ pub(super) struct Stored {
 impl Search {
     /// The source files in `roots`. A root that is a file counts whatever its name, unless it is excluded.
     pub(super) fn files(&self, roots: &[PathBuf], skipped: &mut Vec<Unreadable>) -> Result<Vec<PathBuf>, Unreadable> {
-        let mut files = Vec::new();
+        let (patterns, mut files) = (self.exclusions()?, Vec::new());
         for root in roots {
             if root == Path::new(STANDARD_INPUT) {
                 files.push(root.clone());
                 continue;
             }
             let is_folder = fs::metadata(root).map_err(|error| Unreadable::new(root, error))?.is_dir();
-            let mut patterns = GitignoreBuilder::new("");
-            let bad_pattern = |error| Unreadable { path: "--exclude".into(), reason: format!("{error}") };
-            for pattern in &self.excluded {
-                patterns.add_line(None, pattern).map_err(bad_pattern)?;
-            }
-            let patterns = patterns.build().map_err(bad_pattern)?;
             if !is_folder {
                 let is_excluded = root.ancestors().any(|path| patterns.matched(path, path != root).is_ignore());
                 files.extend((!is_excluded).then(|| root.clone()));
@@ -69,7 +63,7 @@ impl Search {
             }
             let mut walk = WalkBuilder::new(root);
             walk.standard_filters(!self.everything).require_git(false).sort_by_file_name(Ord::cmp);
-            let base = root.clone();
+            let (base, patterns) = (root.clone(), patterns.clone());
             walk.filter_entry(move |entry| {
                 let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
                 let forms = [entry.path(), entry.path().strip_prefix(&base).unwrap_or(entry.path())];
@@ -86,6 +80,15 @@ impl Search {
             }
         }
         Ok(files)
+    }
+
+    fn exclusions(&self) -> Result<Gitignore, Unreadable> {
+        let bad_pattern = |error| Unreadable::new(Path::new("--exclude"), error);
+        let mut patterns = GitignoreBuilder::new("");
+        for pattern in &self.excluded {
+            patterns.add_line(None, pattern).map_err(bad_pattern)?;
+        }
+        patterns.build().map_err(bad_pattern)
     }
 }
 

@@ -73,7 +73,7 @@ impl Sources {
 }
 
 /// The lint findings of one file. There are none if it cannot be read.
-pub fn findings_of(file: &Path) -> Vec<Finding> {
+fn findings_of(file: &Path) -> Vec<Finding> {
     let search = Search { paths: vec![file.to_owned()], ..Search::default() };
     let sources = Sources::load(&search).map(|sources| sources.read()).unwrap_or_default();
     cuwhy_rules::lint(&Facts { sources, ..Facts::default() })

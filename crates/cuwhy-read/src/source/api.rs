@@ -98,30 +98,34 @@ pub fn returns_host_memory(name: &str) -> bool {
     matches!(name, "malloc" | "calloc" | "realloc" | "aligned_alloc" | "_aligned_malloc" | "alloca")
 }
 
-/// The positions of a copy's source and direction. The destination comes first.
-pub fn copies(name: &str) -> Option<(usize, usize)> {
+/// The positions of a copy's arguments. The destination comes first.
+pub struct CopyArguments {
+    pub source: usize,
+    pub direction: usize,
+}
+
+pub fn copies(name: &str) -> Option<CopyArguments> {
     match name {
-        "cudaMemcpy" | "cudaMemcpyAsync" => Some((1, 3)),
-        "cudaMemcpy2D" | "cudaMemcpy2DAsync" => Some((2, 6)),
+        "cudaMemcpy" | "cudaMemcpyAsync" => Some(CopyArguments { source: 1, direction: 3 }),
+        "cudaMemcpy2D" | "cudaMemcpy2DAsync" => Some(CopyArguments { source: 2, direction: 6 }),
         _ => None,
     }
 }
 
-/// Whether the source and the destination are on the device.
-pub fn direction(name: &str) -> Option<(bool, bool)> {
-    let (from, to) = name.strip_prefix("cudaMemcpy")?.split_once("To")?;
-    Some((from == "Device", to == "Device"))
+#[derive(Debug, Clone, Copy)]
+pub enum Access {
+    Read,
+    Write,
 }
 
-/// Whether a function of C or C++ writes (true) or reads through the argument at `position`.
-pub fn touches(name: &str, position: usize) -> Option<bool> {
+/// What a function of C or C++ does through the argument at `position`.
+pub fn touches(name: &str, position: usize) -> Option<Access> {
     match (name, position) {
-        ("memcpy" | "memmove" | "memset" | "fread" | "strcpy" | "strncpy" | "sprintf" | "snprintf" | "qsort", 0) => {
-            Some(true)
-        }
-        ("std::fill" | "std::fill_n" | "std::iota" | "std::sort" | "std::generate", 0) | ("std::copy", 2) => Some(true),
-        ("memcpy" | "memmove" | "memcmp" | "strcpy" | "strncpy", 1) => Some(false),
-        ("memcmp" | "fwrite" | "strlen" | "puts" | "std::copy" | "std::accumulate", 0) => Some(false),
+        ("memcpy" | "memmove" | "memset" | "fread" | "strcpy" | "strncpy" | "sprintf" | "snprintf" | "qsort", 0)
+        | ("std::fill" | "std::fill_n" | "std::iota" | "std::sort" | "std::generate", 0)
+        | ("std::copy", 2) => Some(Access::Write),
+        ("memcpy" | "memmove" | "memcmp" | "strcpy" | "strncpy", 1)
+        | ("memcmp" | "fwrite" | "strlen" | "puts" | "std::copy" | "std::accumulate", 0) => Some(Access::Read),
         _ => None,
     }
 }

@@ -37,6 +37,8 @@ struct Conditional {
 }
 
 const GAP: Span = 0..0;
+/// A `<` that is not closed within this many tokens is a comparison.
+const LONGEST_TEMPLATE_ARGUMENTS: usize = 300;
 
 impl Code {
     /// Keeps every branch of an `#if`, except those that are plainly off, or that open the same bracket again.
@@ -54,12 +56,12 @@ impl Code {
                 (Kind::LineEnd, _) => line_start = true,
                 (Kind::Mark, b'#') if line_start => {
                     let rest = tokens.by_ref().take_while(|token| token.kind != Kind::LineEnd);
-                    let line: Vec<_> = [token].into_iter().chain(rest).filter(|token| code.sort(*token)).collect();
+                    let line: Vec<_> = [token].into_iter().chain(rest).filter(|token| code.sift(*token)).collect();
                     let words: Vec<_> = line.iter().skip(1).take(3).map(|token| &text[token.span()]).collect();
-                    code.follow(&words, token.span().start, depth, &mut open);
+                    code.follow_conditional(&words, token.span().start, depth, &mut open);
                     directives.extend((!skipping).then_some(line));
                 }
-                _ if skipping || !code.sort(token) => {}
+                _ if skipping || !code.sift(token) => {}
                 (kind, first) => {
                     line_start = false;
                     if kind == Kind::Mark {
@@ -83,7 +85,7 @@ impl Code {
     }
 
     /// Files comments and strays away, and says whether the token is code.
-    fn sort(&mut self, token: Token) -> bool {
+    fn sift(&mut self, token: Token) -> bool {
         match token.kind {
             Kind::Comment => self.comments.push(token.span()),
             Kind::Stray => self.strays.push(token.span()),
@@ -92,7 +94,7 @@ impl Code {
         false
     }
 
-    fn follow(&mut self, directive: &[&str], at: usize, depth: isize, open: &mut Vec<Conditional>) {
+    fn follow_conditional(&mut self, directive: &[&str], at: usize, depth: isize, open: &mut Vec<Conditional>) {
         match (directive, open.last_mut()) {
             (["if" | "ifdef" | "ifndef", test @ ..], outer) => {
                 let dead = outer.is_some_and(|outer| outer.skipping);
@@ -165,6 +167,17 @@ impl Code {
         tokens.into_iter().any(|index| self.at(index) == word)
     }
 
+    /// Whether `.`, `->` or `::` comes before the token.
+    pub fn is_member(&self, index: usize) -> bool {
+        matches!(self.before(index, 1), "." | "->" | "::")
+    }
+
+    /// The tokens that mean the variable `name`, not a member of that name.
+    pub fn uses_of(&self, tokens: Tokens, name: &str) -> impl Iterator<Item = usize> {
+        tokens.filter(move |&index| self.at(index) == name && !self.is_member(index))
+    }
+
+    /// Whether these tokens start at `start`.
     pub fn reads(&self, start: usize, texts: &[&str]) -> bool {
         texts.iter().enumerate().all(|(offset, text)| self.at(start + offset) == *text)
     }
@@ -188,7 +201,7 @@ impl Code {
     /// The token after the `<...>` that starts here, or this one if none does.
     pub fn skip_angles(&self, start: usize) -> usize {
         let mut depth = 0;
-        for index in self.outer(start..self.tokens.len()).take(300) {
+        for index in self.outer(start..self.tokens.len()).take(LONGEST_TEMPLATE_ARGUMENTS) {
             match self.at(index) {
                 "<" => depth += 1,
                 ">" if depth == 1 => return index + 1,
@@ -228,6 +241,14 @@ impl Code {
             && !matches!(self.before(index, 1), "<" | "operator")
     }
 
+    /// The kernel's name before the `<<<` at `launch`, past any template arguments.
+    pub fn launched(&self, launch: usize) -> Option<usize> {
+        let earlier =
+            (0..launch).rev().take(LONGEST_TEMPLATE_ARGUMENTS).take_while(|&at| !matches!(self.at(at), ";" | ""));
+        let mut words = earlier.filter(|&at| self.is(at, Kind::Word));
+        words.find(|&at| at + 1 == launch || self.skip_angles(at + 1) == launch)
+    }
+
     /// Whether the word here is followed by arguments.
     pub fn is_called(&self, index: usize) -> bool {
         self.is_launch(index + 1) || {
@@ -236,7 +257,7 @@ impl Code {
         }
     }
 
-    /// The body of a macro counts as one.
+    /// The start of a macro's body counts too.
     pub fn starts_statement(&self, index: usize) -> bool {
         match self.before(index, 1) {
             ";" | "{" | "}" | "else" | "do" | ":" => true,

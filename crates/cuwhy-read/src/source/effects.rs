@@ -20,11 +20,16 @@ pub enum Effect {
 
 const ALL: [Effect; 5] = [Effect::ReadsError, Effect::Waits, Effect::Launches, Effect::Prints, Effect::Pins];
 
+/// One bit for each effect.
 type Set = u8;
 
 impl Effect {
+    fn bit(self) -> Set {
+        1 << self as u8
+    }
+
     fn when(self, holds: bool) -> Set {
-        Set::from(holds) << self as u8
+        if holds { self.bit() } else { 0 }
     }
 }
 
@@ -67,11 +72,11 @@ impl<'a> Effects<'a> {
     }
 
     pub fn has(&self, item: Item, effect: Effect) -> bool {
-        self.of_item[item.id] & effect.when(true) != 0
+        self.of_item[item.id] & effect.bit() != 0
     }
 
     pub fn is_deferred(&self, item: Item, effect: Effect) -> bool {
-        self.marks(item).deferred & effect.when(true) != 0
+        self.marks(item).deferred & effect.bit() != 0
     }
 
     /// The offsets in `span` at which `item` may have the effect. A call of unseen code may have any but a launch.
@@ -79,6 +84,11 @@ impl<'a> Effects<'a> {
         let offsets = &self.marks(item).offsets[effect as usize];
         let from = &offsets[offsets.partition_point(|&at| at < span.start)..];
         &from[..from.partition_point(|&at| at < span.end)]
+    }
+
+    /// Whether `item` may have the effect anywhere, counting calls of unseen code, which `has` does not.
+    pub fn may_have(&self, item: Item, effect: Effect) -> bool {
+        !self.marks(item).offsets[effect as usize].is_empty() || self.is_deferred(item, effect)
     }
 
     fn marks(&self, item: Item) -> &Marks {
@@ -89,7 +99,7 @@ impl<'a> Effects<'a> {
                 if code.is(token, Kind::Word) && !api::is_cuda(code.at(token)) {
                     let callees = self.index.callees(code.at(token), item.file);
                     if callees.is_empty() && is_unseen_statement(code, token) {
-                        set |= Effect::ReadsError.when(true) | Effect::Waits.when(true);
+                        set |= Effect::ReadsError.bit() | Effect::Waits.bit();
                     }
                     for callee in callees {
                         let is_destructor = callee.code.before(callee.definition.name, 1) == "~";
@@ -103,7 +113,7 @@ impl<'a> Effects<'a> {
                         }
                     }
                 }
-                for effect in ALL.into_iter().filter(|effect| set & effect.when(true) != 0) {
+                for effect in ALL.into_iter().filter(|effect| set & effect.bit() != 0) {
                     marks.offsets[effect as usize].push(code.span(token).start);
                 }
             }
@@ -114,7 +124,7 @@ impl<'a> Effects<'a> {
 
 /// What device code checks or waits for does not help the host.
 fn possible(item: Item) -> Set {
-    if matches!(item.role(), Role::Kernel | Role::DeviceFunction) { Effect::Prints.when(true) } else { Set::MAX }
+    if matches!(item.role(), Role::Kernel | Role::DeviceFunction) { Effect::Prints.bit() } else { Set::MAX }
 }
 
 /// Whether this mention of `callee` runs it. `Type name(...)` runs a constructor.

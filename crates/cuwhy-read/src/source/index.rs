@@ -147,6 +147,7 @@ impl<'a> Index<'a> {
 
     /// Where `callee` may be meant: the item, and the token.
     pub fn mentions(&self, callee: Item<'a>) -> impl Iterator<Item = (Item<'a>, usize)> {
+        // Mentions come file by file, so the answer for the last file is kept.
         let (mut last, is_rare) = (None, self.named(callee.name()).len() <= TOO_COMMON);
         let all = self.mentions.get(callee.name()).into_iter().flatten();
         all.map(|&(id, token)| (self.items[id], token)).filter(move |(caller, _)| {

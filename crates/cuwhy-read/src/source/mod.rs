@@ -11,6 +11,7 @@ mod effects;
 mod flow;
 mod index;
 mod later;
+mod launch;
 mod lexer;
 mod outline;
 mod parameters;
@@ -61,10 +62,6 @@ impl Unit {
         Self { path, code, definitions, includes, gotos, sites: OnceLock::new() }
     }
 
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
     pub fn text(&self) -> &str {
         &self.code.text
     }
@@ -92,10 +89,14 @@ impl Unit {
         self.has_extension(&["cu", "cuh"]) || self.uses_cuda(code.all()) || code.mentions(code.all(), "threadIdx")
     }
 
-    /// The macro or function that most of its CUDA calls are wrapped in.
+    /// The macro or function that most of its calls of the runtime are wrapped in.
     fn checker(&self) -> Option<String> {
         let code = &self.code;
-        let wraps = |&call: &usize| code.before(call, 1) == "(" && api::returns_status(code.at(call));
+        // `assert(call() == cudaSuccess)` wraps a comparison, and a library's checker takes another type.
+        let wraps = |&call: &usize| {
+            let is_whole_argument = code.before(call, 1) == "(" && code.partner(call - 1) == code.skip(call + 1);
+            is_whole_argument && api::sets_last_error(code.at(call)) && api::returns_status(code.at(call))
+        };
         let wrappers = code.program.clone().filter(wraps).map(|call| call.saturating_sub(2));
         let statements = wrappers.filter(|&wrapper| code.is(wrapper, Kind::Word) && code.starts_statement(wrapper));
         let mut names: Vec<_> =
@@ -129,6 +130,7 @@ impl<'a> Project<'a> {
             if flow::is_worth_walking(function, index) && !flow::walk(&self.effects, function, &mut facts) {
                 facts.unread_lines.push(unit.site(&unit.code.span(function.definition.name)).line);
             }
+            facts.launches.extend(launch::by_macros(&self.effects, function));
         }
         facts
     }

@@ -65,14 +65,13 @@ pub fn is_capitals(name: &str) -> bool {
 
 pub fn definitions(code: &Code) -> Vec<Definition> {
     let mut found: Vec<_> = code.directives.iter().filter_map(|line| macro_definition(code, line)).collect();
-    // For each open scope, whether it is a class.
     let mut scopes = Vec::new();
     let (mut head, mut index) = (Head::at(code.program.start), code.program.start);
     while index < code.program.end {
         let mut next = code.skip(index);
         let ends = match code.at(index) {
             ";" => {
-                let role = if scopes.last() == Some(&true) { Role::Member } else { Role::Global };
+                let role = if scopes.last() == Some(&Scope::Class) { Role::Member } else { Role::Global };
                 let whole = head.start..next;
                 let declared = |&name| Definition::new(role, name, whole.clone(), None, whole.clone());
                 found.extend(head.declared.iter().map(declared));
@@ -82,7 +81,7 @@ pub fn definitions(code: &Code) -> Vec<Definition> {
                 scopes.pop();
                 true
             }
-            "{" if scopes.last() != Some(&true) && code.mentions(index.saturating_sub(2)..index, "enum") => {
+            "{" if scopes.last() != Some(&Scope::Class) && code.mentions(index.saturating_sub(2)..index, "enum") => {
                 let enumerator = |part: Tokens| Definition::new(Role::Enumerator, part.start, part.clone(), None, part);
                 found.extend(code.list(index).into_iter().map(enumerator));
                 true
@@ -95,7 +94,7 @@ pub fn definitions(code: &Code) -> Vec<Definition> {
                     let role = role(code, head.start..name);
                     found.push(Definition::new(role, name, head.start..index, Some(parameters), index..next));
                 } else {
-                    scopes.push(head.scope == Some(true));
+                    scopes.push(head.scope.unwrap_or(Scope::Namespace));
                     next = index + 1;
                 }
                 true
@@ -113,14 +112,21 @@ pub fn definitions(code: &Code) -> Vec<Definition> {
     found
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Class,
+    /// `extern "C"` too.
+    Namespace,
+}
+
 /// What is known of a declaration so far.
 #[derive(Default)]
 struct Head {
     start: usize,
     /// The name and the opening bracket.
     function: Option<(usize, usize)>,
-    /// It opens a class (true) or a namespace.
-    scope: Option<bool>,
+    /// What it opens.
+    scope: Option<Scope>,
     declared: Vec<usize>,
     in_value: bool,
     /// Past the `:` of a constructor, or the `->` of a return type.
@@ -146,8 +152,8 @@ impl Head {
             "=" => self.in_value = true,
             "," => self.in_value = false,
             _ if self.in_value || self.in_tail => {}
-            "namespace" => (self.scope, self.function) = (Some(false), None),
-            "class" | "struct" | "union" | "enum" => (self.scope, self.function) = (Some(true), None),
+            "namespace" => (self.scope, self.function) = (Some(Scope::Namespace), None),
+            "class" | "struct" | "union" | "enum" => (self.scope, self.function) = (Some(Scope::Class), None),
             ":" | "->" => self.in_tail = self.function.is_some() && code.before(index, 1) != "public",
             "operator" => {
                 let open = (index + 2..index + 12).find(|&open| code.at(open) == "(").unwrap_or(index + 1);

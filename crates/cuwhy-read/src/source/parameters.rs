@@ -1,6 +1,6 @@
 //! A function's parameters, and what its body does with the memory behind them.
 
-use super::api;
+use super::api::{self, Access};
 use super::code::{Code, Tokens};
 use super::index::{Index, Item};
 use super::lexer::Kind;
@@ -48,7 +48,7 @@ pub fn in_kernels(kernels: &[Item], position: usize) -> Usage {
     let usage = |kernel: &Item| {
         let parameter = of(*kernel).get(position).copied().filter(|parameter| !parameter.is_reference)?;
         let (code, mut usage) = (kernel.code, Usage::default());
-        for (token, _) in kernel.body_words().filter(|&(token, _)| names(code, token, code.at(parameter.name))) {
+        for token in code.uses_of(kernel.definition.body.clone(), code.at(parameter.name)) {
             let escapes = parameter.is_pointer && escapes(code, token);
             usage.follows |= escapes || is_followed(code, token) || code.at(token + 1) == "->";
             usage.writes |= !parameter.is_const && (escapes || is_written(code, token));
@@ -67,7 +67,7 @@ pub fn is_changed_by(kernel: Item, name: &str) -> bool {
 
 /// The first thing that a host function does, on every path, with a pointer that it is given.
 pub enum FirstUse<'a> {
-    Access { writes: bool },
+    Access(Access),
     Launch { kernel: &'a str, position: usize },
 }
 
@@ -83,24 +83,21 @@ pub fn first_use<'a>(function: Item<'a>, position: usize) -> Option<FirstUse<'a>
             return None;
         }
         if code.is_launch(token) {
-            launch = Some(code.before(token, 1));
+            launch = code.launched(token).map(|kernel| code.at(kernel));
         } else if let Some(kernel) = launch.take_if(|_| code.reads(token - 1, &[">", "("])) {
             let is_own = |argument: &Tokens| argument.len() == 1 && code.at(argument.start) == name;
             if let Some(position) = code.list(token).iter().position(is_own) {
                 return Some(FirstUse::Launch { kernel, position });
             }
-        } else if names(code, token, name) {
+        } else if code.at(token) == name && !code.is_member(token) {
             let is_evaluated =
                 !matches!(code.before(token, 2), "sizeof" | "decltype") && code.before(token, 3) != "sizeof";
             let accesses = is_followed(code, token) && is_evaluated && !is_address_taken(code, token);
-            return accesses.then(|| FirstUse::Access { writes: is_written(code, token) });
+            let access = if is_written(code, token) { Access::Write } else { Access::Read };
+            return accesses.then_some(FirstUse::Access(access));
         }
     }
     None
-}
-
-fn names(code: &Code, token: usize, name: &str) -> bool {
-    code.at(token) == name && !matches!(code.before(token, 1), "." | "->" | "::")
 }
 
 /// Whether the operator here has nothing on its left.

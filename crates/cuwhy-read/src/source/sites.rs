@@ -24,7 +24,7 @@ impl Sites {
         sites
     }
 
-    pub fn line_number(&self, at: usize) -> usize {
+    fn line_number(&self, at: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= at)
     }
 
@@ -55,7 +55,7 @@ impl Sites {
     /// A comment covers the statement that it ends the line of or, alone on its line, the next one.
     fn silence(&self, code: &Code, comment: &Span) -> Option<(Span, Vec<String>)> {
         let text = &code.text[comment.clone()];
-        let (whole_file, lints) = request(text)?;
+        let Request { whole_file, lints } = request(text)?;
         if whole_file {
             return Some((0..code.text.len(), lints));
         }
@@ -74,12 +74,18 @@ impl Sites {
     }
 }
 
+struct Request {
+    whole_file: bool,
+    lints: Vec<String>,
+}
+
 /// Reads `cuwhy: ignore`, `cuwhy: ignore[a, b]`, `cuwhy: ignore-file[a]` and clang-tidy's plain `NOLINT`.
-fn request(comment: &str) -> Option<(bool, Vec<String>)> {
+fn request(comment: &str) -> Option<Request> {
     let all = || vec!["*".to_owned()];
     let Some((_, rest)) = comment.split_once("cuwhy:") else {
         let (_, rest) = comment.split_once("NOLINT")?;
-        return (!rest.starts_with(|next: char| next == '(' || next.is_alphabetic())).then(|| (false, all()));
+        let is_plain = !rest.starts_with(|next: char| next == '(' || next.is_alphabetic());
+        return is_plain.then(|| Request { whole_file: false, lints: all() });
     };
     let rest = rest.trim_start().strip_prefix("ignore")?;
     let (whole_file, rest) = rest.strip_prefix("-file").map_or((false, rest), |rest| (true, rest));
@@ -88,8 +94,9 @@ fn request(comment: &str) -> Option<(bool, Vec<String>)> {
         None => (false, rest),
     };
     let words = rest.split([' ', ',', '\t', '=']).filter(|word| !word.is_empty());
+    // Without brackets, the names end where the reason begins: every lint has a hyphen in it.
     let names = words.take_while(|word| listed || word.trim_matches('-').contains('-'));
     let lints: Vec<_> =
         names.map(|name| name.trim_start_matches("lint.").trim_start_matches("source.").into()).collect();
-    Some((whole_file, if lints.is_empty() { all() } else { lints }))
+    Some(Request { whole_file, lints: if lints.is_empty() { all() } else { lints } })
 }

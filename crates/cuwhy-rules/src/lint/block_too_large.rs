@@ -28,27 +28,28 @@ const DEEPEST_BLOCK: u64 = 64;
 const LARGEST_GRID: [u64; 3] = [(1 << 31) - 1, 65_535, 65_535];
 
 fn oversized(facts: &Facts) -> Vec<Finding> {
-    let finding = |launch: &Launch| {
-        let mut finding = block(launch).or_else(|| grid(launch))?;
-        finding.culprit.kernel = Some(launch.kernel.clone());
-        Some(finding)
-    };
-    super::launches(facts).filter_map(|(_, launch)| finding(launch)).collect()
+    super::launches(facts).filter_map(|(_, launch)| block(launch).or_else(|| grid(launch))).collect()
 }
 
 fn block(launch: &Launch) -> Option<Finding> {
     let ([x, y, z], site, kernel) = (launch.block?, launch.block_site.as_ref()?, &launch.kernel);
     let threads = x.saturating_mul(y).saturating_mul(z);
     let limit = launch.launch_bound.map_or(MOST_THREADS, |bound| bound.min(MOST_THREADS));
-    let title = match (threads > limit, limit < MOST_THREADS) {
-        (true, true) => format!("a block of {threads} threads is over the `__launch_bounds__` of `{kernel}`, {limit}"),
-        (true, false) => format!("a block of {threads} threads is over the limit of {limit}"),
-        _ if z > DEEPEST_BLOCK => format!("a block of {z} threads along z is over the limit of {DEEPEST_BLOCK}"),
-        _ => return None,
+    let title = if threads > limit && limit < MOST_THREADS {
+        format!("a block of {threads} threads is over the `__launch_bounds__` of `{kernel}`, {limit}")
+    } else if threads > limit {
+        format!("a block of {threads} threads is over the limit of {limit}")
+    } else if z > DEEPEST_BLOCK {
+        format!("a block of {z} threads along z is over the limit of {DEEPEST_BLOCK}")
+    } else {
+        return None;
     };
     let reason = format!("the block is {x} x {y} x {z}, so `{kernel}` never runs");
     Some(
-        Finding::certain(title).at(site).because(reason, &site.origin()).fix("launch smaller blocks, and more of them"),
+        super::of_launch(launch, title)
+            .at(site)
+            .because(reason, &site.origin())
+            .fix("launch smaller blocks, and more of them"),
     )
 }
 
@@ -63,7 +64,7 @@ fn grid(launch: &Launch) -> Option<Finding> {
     );
     let reason = format!("the grid is {} x {} x {}, so `{}` never runs", size[0], size[1], size[2], launch.kernel);
     Some(
-        Finding::certain(title)
+        super::of_launch(launch, title)
             .at(site)
             .because(reason, &site.origin())
             .fix("put the long side along x, or loop in the kernel"),

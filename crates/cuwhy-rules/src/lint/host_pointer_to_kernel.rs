@@ -46,11 +46,10 @@ fn finding(launch: &Launch, pointer: &Pointer) -> Option<Finding> {
         Memory::Pinned | Memory::Device | Memory::Managed => return None,
     };
     let passes = |function| Evidence::new(format!("`{function}` passes it to the kernel"), &pointer.site.origin());
-    let mut finding = Finding::certain(title)
+    let finding = super::of_launch(launch, title)
         .at(&pointer.site)
         .given([super::provenance(pointer)])
         .given(pointer.through.as_ref().map(passes))
         .fix(fix);
-    finding.culprit.kernel = Some(kernel.clone());
     Some(finding)
 }

@@ -27,15 +27,13 @@ fn unflushed(facts: &Facts) -> Vec<Finding> {
     let unflushed = super::launches(facts).filter(|(_, launch)| launch.kernel_prints && launch.awaited == Later::Never);
     unflushed
         .map(|(file, launch)| {
-            let mut finding = Finding::certain(format!("the program ends before `{}` can print", launch.kernel))
+            super::of_launch(launch, format!("the program ends before `{}` can print", launch.kernel))
                 .at(&launch.site)
                 .because(
                     "the kernel calls `printf`, and nothing waits for it before `main` returns",
                     &launch.site.origin(),
                 )
-                .fix(format!("after the launch, add {}", super::tested(file, WAIT)));
-            finding.culprit.kernel = Some(launch.kernel.clone());
-            finding
+                .fix(format!("after the launch, add {}", super::tested(file, WAIT)))
         })
         .collect()
 }

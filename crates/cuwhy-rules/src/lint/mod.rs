@@ -34,6 +34,13 @@ fn launches(facts: &Facts) -> impl Iterator<Item = (&SourceFile, &Launch)> {
     facts.sources.iter().flat_map(|file| file.launches.iter().map(move |launch| (file, launch)))
 }
 
+/// A finding about a launch's kernel.
+fn of_launch(launch: &Launch, title: String) -> Finding {
+    let mut finding = Finding::certain(title);
+    finding.culprit.kernel = Some(launch.kernel.clone());
+    finding
+}
+
 /// Says where a pointer's memory comes from.
 fn provenance(pointer: &Pointer) -> Evidence {
     let memory = match pointer.memory {

@@ -29,15 +29,13 @@ fn unread(facts: &Facts) -> Vec<Finding> {
             let misleading = "a synchronize does not report a launch that was refused";
             let callers =
                 format!("Does code in another file call `cudaGetLastError` after `{}` returns?", launch.function);
-            let mut finding = Finding::certain(format!("nothing checks whether `{}` was launched", launch.kernel))
+            super::of_launch(launch, format!("nothing checks whether `{}` was launched", launch.kernel))
                 .at(&launch.site)
                 .severity(Severity::Warning)
                 .doubt_unless(launch.error_read == Later::Never, 80, callers)
                 .because("no `cudaGetLastError` or `cudaPeekAtLastError` follows it", &launch.site.origin())
                 .given(launch.next_synchronize.as_ref().map(|origin| Evidence::new(misleading, origin)))
-                .fix(format!("after the launch, add {}", super::tested(file, "cudaGetLastError()")));
-            finding.culprit.kernel = Some(launch.kernel.clone());
-            finding
+                .fix(format!("after the launch, add {}", super::tested(file, "cudaGetLastError()")))
         })
         .collect()
 }

@@ -16,13 +16,14 @@ pub fn report(page: &mut Page, findings: &[Finding], summary: &Summary, is_previ
         // A warning's advice is given once, and the command to repair comes at the end.
         let mut shown = finding.clone();
         shown.fixes.retain(|fix| finding.is_error() || advised.insert(fix.summary.clone()));
-        shown.fixes.iter_mut().for_each(|fix| fix.command = None);
+        for fix in &mut shown.fixes {
+            fix.command = None;
+        }
+        // The line that is shown need not be cited again.
         let here = finding.site.as_ref().map(|site| site.origin());
-        shown
-            .evidence
-            .iter_mut()
-            .filter(|each| Some(&each.origin) == here.as_ref())
-            .for_each(|each| each.origin.line = None);
+        for evidence in shown.evidence.iter_mut().filter(|each| Some(&each.origin) == here.as_ref()) {
+            evidence.origin.line = None;
+        }
         super::findings(page, &[shown]);
     }
     for file in summary.repaired.iter().filter(|_| !is_preview) {

@@ -124,6 +124,33 @@ public:
     }
 };
 
+#define START(kernel, ...) kernel<<<1, 1>>>(__VA_ARGS__)
+#define START_CHECKED(kernel, ...) do { START(kernel, __VA_ARGS__); LAUNCHED(); } while (0)
+#define START_LOGGED(p) do { step<<<1, 1>>>(p); finish_up(); } while (0)
+#define START_TWICE(p) START(step, p); START(step, p)
+#define START_INNER(p) inner(p); LAUNCHED()
+#ifdef __INTELLISENSE__
+#define SIZES(grid, block)
+#else
+#define SIZES(grid, block) <<<grid, block>>>
+#endif
+
+void by_macros_checked(float *p, int n) {
+    if (n == 1) { START_CHECKED(step, p); return; }
+    if (n == 2) { START_LOGGED(p); return; }
+    if (n == 3) { RUN(START(step, p)); return; }
+    if (n == 4) { START_INNER(p); return; }
+    START(wide<2>, p);
+    step SIZES(1, 1)(p);
+    LAUNCHED();
+}
+
+void by_macros_unchecked(float *p) {
+    START(step, p); //~ unchecked-launch
+    START_TWICE(p); //~ unchecked-launch
+    step SIZES(1, 1)(p); //~ unchecked-launch
+}
+
 void silenced(float *p) {
     step<<<1, 1>>>(p); // cuwhy: ignore
     // cuwhy: ignore[unchecked-launch]

@@ -14,6 +14,9 @@ void fill(float *p, int n) { for (int i = 0; i < n; i++) p[i] = i; }
 void fill_either(float *p, bool on_gpu) { if (!on_gpu) p[0] = 1; }
 void replace(float *&p) { CHECK(cudaMalloc(&p, 4)); }
 void run(float *p) { scale<<<1, N>>>(p, 2); LAUNCHED(); }
+template <class T> __global__ void clear(T *p) { p[0] = 0; }
+template <class T> __global__ void template_show(T *p) { printf("%p\n", p); }
+void run_typed(float *p) { clear<float><<<1, 1>>>(p); LAUNCHED(); }
 
 void to_kernel() {
     float stack[N], *heap = (float *)malloc(4 * N), *fresh = new float[N];
@@ -27,6 +30,14 @@ void to_kernel() {
     scale<<<1, N>>>(table, 2); //~ host-pointer-to-kernel
     std::unique_ptr<float[]> owned(new float[N]);
     scale<<<1, N>>>(owned.get(), 2); //~ host-pointer-to-kernel
+    auto made = std::make_unique<float[]>(N);
+    made[0] = 1;
+    scale<<<1, N>>>(made.get(), 2); //~ host-pointer-to-kernel
+    scale<<<1, N>>>(std::make_unique<float[]>(N).get(), 2); //~ host-pointer-to-kernel
+    auto grown = std::vector<float>(N);
+    scale<<<1, N>>>(grown.data(), 2); //~ host-pointer-to-kernel
+    run_typed(heap); //~ host-pointer-to-kernel
+    template_show<float><<<1, 1>>>(heap);
     bump<<<1, N>>>(&total); //~ host-pointer-to-kernel
     run(heap); //~ host-pointer-to-kernel
     show<<<1, 1>>>(heap);
@@ -50,6 +61,10 @@ void fine_for_kernel(float *given, bool gpu) {
     scale<<<1, N>>>(swapped, 2);
     scale<<<1, N>>>(rows[0], 2);
     scale<<<1, N>>>(shared.data(), 2);
+    auto replaced = std::make_unique<float[]>(N);
+    replaced.reset(given);
+    scale<<<1, N>>>(replaced.get(), 2);
+    scale<<<1, N>>>(gpu::make_unique<float[]>(N).get(), 2);
     float hidden[N];
     for (float *hidden : {given}) scale<<<1, N>>>(hidden, 2);
     auto go = [](float *hidden) { scale<<<1, N>>>(hidden, 2); };

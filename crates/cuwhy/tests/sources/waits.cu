@@ -61,12 +61,16 @@ void greet_from_elsewhere() { greet<<<1, 1>>>(); LAUNCHED(); }
 void ping(int n);
 void pong(int n) { greet<<<1, 1>>>(); LAUNCHED(); ping(n); }
 void ping(int n) { if (n) pong(n - 1); }
+#define GREET() greet<<<1, 1>>>()
+#define GREET_AND_WAIT() GREET(); finish()
 void greet_first() { greet<<<1, 1>>>(); LAUNCHED(); }
 
 int main() {
     greet_first();
     greet<<<1, 1>>>();
     finish();
+    GREET_AND_WAIT();
+    GREET(); //~ missing-sync
     greet<<<1, 1>>>(); //~ missing-sync
     LAUNCHED();
     return 0;

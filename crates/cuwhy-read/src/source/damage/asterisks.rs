@@ -8,6 +8,9 @@ use crate::source::lexer::Kind;
 use crate::source::outline::Definition;
 use crate::source::{Unit, api};
 
+/// In tokens.
+const FARTHEST_DECLARATION: usize = 2000;
+
 pub fn find(unit: &Unit) -> Vec<Found> {
     let code = &unit.code;
     let mut found: Vec<_> = code.all().filter_map(|token| product(code, token)).collect();
@@ -61,10 +64,7 @@ fn parameters(code: &Code, definition: &Definition) -> Vec<Found> {
         tokens.len() > 1 && (tokens.start..tokens.end - 1).all(is_type) && code.is(tokens.end - 1, Kind::Word)
     };
     let is_pointer = |&name: &usize| {
-        let is_own = |&(token, word): &(usize, &str)| {
-            word == code.at(name) && !matches!(code.before(token, 1), "." | "->" | "::")
-        };
-        let uses: Vec<_> = code.words(definition.body.clone()).filter(is_own).map(|(token, _)| token).collect();
+        let uses: Vec<_> = code.uses_of(definition.body.clone(), code.at(name)).collect();
         let is_declared_again = |&token: &usize| {
             let start = (definition.body.start..=token).rev().find(|&start| code.starts_statement(start));
             let is_listed = code.before(token, 1) == "," && start.is_some_and(|start| code.is(start + 1, Kind::Word));
@@ -88,23 +88,18 @@ fn allocated(code: &Code, call: usize) -> Option<Found> {
     } else {
         return None;
     };
-    // The first mention within sight is the declaration.
-    let mut token = name;
-    let declaration = loop {
-        if code.at(token) == code.at(name)
-            && let Some(declaration) = declared_type(code, token)
-        {
-            break declaration;
-        }
-        token = if code.at(token) == "}" { code.partner(token) } else { token }
-            .checked_sub(1)
-            .filter(|token| name - token < 2000)?;
-    };
-    let is_number = matches!(code.at(declaration), "int" | "float" | "double" | "char");
-    let is_member = matches!(code.before(name, 1), "." | "->" | "::" | "*");
-    (is_number && !is_member && code.before(token, 1) != "*" && matches!(code.at(token + 1), "," | ";" | "="))
-        .then(|| lost(code, token, &format!("*{}", code.at(token))))
-        .filter(|_| !matches!(code.before(token, 1), "&" | "__restrict__" | "const"))
+    if code.is_member(name) || code.before(name, 1) == "*" {
+        return None;
+    }
+    // Back through the scopes that are open, passing over those that are closed.
+    let step = |&token: &usize| if code.at(token) == "}" { code.partner(token) } else { token }.checked_sub(1);
+    let in_sight = std::iter::successors(Some(name), step).take_while(|token| name - token < FARTHEST_DECLARATION);
+    let mut mentions = in_sight.filter(|&token| code.at(token) == code.at(name));
+    let (declared, type_name) = mentions.find_map(|token| Some((token, declared_type(code, token)?)))?;
+    let is_plain_number = matches!(code.at(type_name), "int" | "float" | "double" | "char")
+        && code.before(declared, 1) != "*"
+        && matches!(code.at(declared + 1), "," | ";" | "=");
+    is_plain_number.then(|| lost(code, declared, &format!("*{}", code.at(declared))))
 }
 
 /// The token of the type, if the name here is being declared.

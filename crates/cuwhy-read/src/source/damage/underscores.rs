@@ -18,6 +18,7 @@ pub fn find(code: &Code, index: &Index) -> Vec<Found> {
         let core = word.trim_matches('_');
         let is_whole = word.len() == core.len() + 4 || word.ends_with("___");
         let stars = |step: fn(usize, usize) -> usize| (1..=2).take_while(|&n| code.at(step(token, n)) == "*").count();
+        // How many asterisks stand on both sides of it.
         let bold = || stars(usize::saturating_sub).min(stars(usize::saturating_add));
         let (bold, suffix) = match core {
             _ if is_whole => continue,

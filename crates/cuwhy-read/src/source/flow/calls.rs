@@ -4,6 +4,7 @@ use cuwhy_model::source::{Memory, Transfer};
 
 use super::Walk;
 use super::expressions::Use;
+use super::names::container_memory;
 use super::state::{Home, Value};
 use crate::source::api;
 use crate::source::effects::Effect;
@@ -23,10 +24,17 @@ impl<'a> Walk<'_, 'a> {
             if let (Value::Container(block), "data" | "get") = (self.evaluate(object, Use::Perhaps), method.as_str()) {
                 return Value::Pointer(block);
             }
-            object.place().inspect(|place| self.forget(place));
+            self.forget(object);
         }
         let name = call.free_name();
         let callees = self.effects.index.callees(call.name(), self.item.file);
+        if callees.is_empty()
+            && !self.effects.index.overloads_new
+            && let Some(memory) = container_memory(&self.item.code.text[call.callee.span.clone()])
+        {
+            self.read_all(&call.arguments);
+            return Value::Container(self.block(memory, span));
+        }
         match (api::allocates(name), &call.arguments[..]) {
             (Some(memory), [target, ..]) => self.allocate(memory, target, span),
             (_, [pointer]) if call.name() == "raw_pointer_cast" => return self.evaluate(pointer, Use::Read),
@@ -56,24 +64,31 @@ impl<'a> Walk<'_, 'a> {
         let values: Vec<_> = call.arguments.iter().map(|argument| self.evaluate(argument, usage)).collect();
         for (position, (argument, value)) in call.arguments.iter().zip(&values).enumerate() {
             let written = call.callee.name().unwrap_or_default();
-            let writes = api::touches(name, position).or_else(|| api::touches(written, position));
-            if let (Some(writes), Some(block)) = (writes, value.block()) {
-                self.access(block, &argument.span, if writes { Use::Write } else { Use::Read }, None);
+            let access = api::touches(name, position).or_else(|| api::touches(written, position));
+            if let (Some(access), Some(block)) = (access, value.block()) {
+                self.access(block, &argument.span, access.into(), None);
             }
         }
         self.pinned |= api::pins(name);
-        self.note_transfer(call, &values);
+        if self.reporting && !self.switched_off {
+            let transfer = self.transfer(call, &values);
+            self.facts.transfers.extend(transfer);
+        }
     }
 
-    fn note_transfer(&mut self, call: &Call, values: &[Value]) -> Option<()> {
-        let (source, kind) = api::copies(call.free_name()).filter(|_| self.reporting && !self.switched_off)?;
-        let kind = call.arguments.get(kind)?;
-        let (from_device, to_device) = api::direction(kind.name()?.rsplit("::").next()?)?;
+    fn transfer(&self, call: &Call, values: &[Value]) -> Option<Transfer> {
+        let positions = api::copies(call.free_name())?;
+        let direction = call.arguments.get(positions.direction)?;
+        let (from, to) = direction.name()?.rsplit("::").next()?.strip_prefix("cudaMemcpy")?.split_once("To")?;
         let pointer = |at: usize| values[at].block().map(|block| self.pointer(block, &call.arguments[at].span, None));
-        let (site, api) = (self.item.unit.site(&kind.span), call.free_name().to_owned());
-        let transfer = Transfer { site, api, from_device, to_device, source: pointer(source), destination: pointer(0) };
-        self.facts.transfers.push(transfer);
-        Some(())
+        Some(Transfer {
+            site: self.item.unit.site(&direction.span),
+            api: call.free_name().to_owned(),
+            from_device: from == "Device",
+            to_device: to == "Device",
+            source: pointer(positions.source),
+            destination: pointer(0),
+        })
     }
 
     fn other_call(&mut self, call: &Call, callees: &[Item<'a>]) {
@@ -89,7 +104,7 @@ impl<'a> Walk<'_, 'a> {
             // An unseen function seldom replaces a pointer that is already set.
             let is_kept = callees.is_empty() && !is_macro && value.block().is_some() && !call.name().contains("swap");
             if !is_copied && !is_kept {
-                argument.place().inspect(|place| self.forget(place));
+                self.forget(argument);
             }
         }
         self.pinned |= callees.iter().any(|callee| self.effects.has(*callee, Effect::Pins));
@@ -103,9 +118,7 @@ impl<'a> Walk<'_, 'a> {
     fn hand_over(&mut self, function: Item<'a>, position: usize, span: &Span, value: &Value) {
         let Some(block) = value.block() else { return };
         match parameters::first_use(function, position) {
-            Some(FirstUse::Access { writes }) => {
-                self.access(block, span, if writes { Use::Write } else { Use::Read }, Some(function.name()));
-            }
+            Some(FirstUse::Access(access)) => self.access(block, span, access.into(), Some(function.name())),
             Some(FirstUse::Launch { kernel, position }) => self.launch_through(function, kernel, position, block, span),
             None => {}
         }

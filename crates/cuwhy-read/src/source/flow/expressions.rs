@@ -4,10 +4,11 @@ use cuwhy_model::source::{HostAccess, Memory, Pointer};
 
 use super::state::{Block, Home, Running, Value};
 use super::{Walk, globals};
+use crate::source::api::{self, Access};
 use crate::source::lexer::Span;
 use crate::source::outline::Role;
+use crate::source::parameters;
 use crate::source::syntax::{Expr, ExprKind};
-use crate::source::{api, parameters};
 
 /// What is done with the thing that an expression names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,15 @@ pub enum Use {
     Address,
     /// It may be bound to a reference, or not evaluated at all.
     Perhaps,
+}
+
+impl From<Access> for Use {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Read => Self::Read,
+            Access::Write => Self::Write,
+        }
+    }
 }
 
 pub fn arithmetic(left: Value, operator: &str, right: Value) -> Value {
@@ -90,20 +100,21 @@ impl Walk<'_, '_> {
             }
             ExprKind::Address(inner) => {
                 let address = self.evaluate(inner, Use::Address);
-                inner
-                    .place()
-                    .inspect(|place| self.forget(place.split('.').next().unwrap_or(place).trim_end_matches('*')));
+                // The address of a member leads to the whole.
+                if let Some(place) = inner.place() {
+                    self.forget_place(place.split(['.', '*']).next().unwrap_or_default());
+                }
                 return address;
             }
-            ExprKind::Cast(inner, to_pointer) => {
-                let value = self.evaluate(inner, Use::Read);
+            ExprKind::Cast { value, to_pointer } => {
+                let value = self.evaluate(value, Use::Read);
                 return if *to_pointer || value.number().is_some() { value } else { Value::Unknown };
             }
             ExprKind::Binary(left, operator, right) => {
                 let (a, b) = (self.evaluate(left, Use::Read), self.evaluate(right, Use::Read));
                 if *operator == ">>" && a.number().is_none() {
                     // `cin >> threads`
-                    right.place().inspect(|place| self.forget(place));
+                    self.forget(right);
                 }
                 let is_loose = |operand| globals::is_loose_macro(&self.effects.index, operand, self.item.file);
                 return if is_loose(left) || is_loose(right) { Value::Unknown } else { arithmetic(a, operator, b) };
@@ -187,8 +198,11 @@ impl Walk<'_, '_> {
             && let (Some(name), Some(axis)) = (object.name(), axis(member))
             && let Value::Dim(mut dim) = self.look_up(name)
         {
-            let changed = value.number().map(|number| dim[axis] = number);
-            self.state.set(name, changed.map_or(Value::Unknown, |()| Value::Dim(dim)));
+            let changed = value.number().map(|number| {
+                dim[axis] = number;
+                Value::Dim(dim)
+            });
+            self.state.set(name, changed.unwrap_or_default());
         } else if let Some(place) = target.place() {
             let value = match (self.look_up(&place), value) {
                 (Value::Resident(_), _) => return,

@@ -14,7 +14,11 @@ use crate::source::syntax::{Expr, ExprKind, Shape, StmtKind};
 const LONGEST_CHAIN: usize = 8;
 
 /// The value of a global or macro, if the file sees just one of that name.
-pub fn global(index: &Index, name: &str, file: usize, depth: usize) -> Value {
+pub fn global(index: &Index, name: &str, file: usize) -> Value {
+    global_at_depth(index, name, file, 0)
+}
+
+fn global_at_depth(index: &Index, name: &str, file: usize, depth: usize) -> Value {
     let [item] = index.visible(name, file, |item| item.role() != Role::Member || item.file == file)[..] else {
         return Value::Unknown;
     };
@@ -116,8 +120,8 @@ fn constant(index: &Index, expression: &Expr, file: usize, depth: usize) -> Valu
     let operand = |operand| if is_loose_macro(index, operand, file) { Value::Unknown } else { part(operand) };
     match &expression.kind {
         ExprKind::Number(number) => Value::Number(*number),
-        ExprKind::Name(name) => global(index, name, file, depth),
-        ExprKind::Cast(inner, false) => part(inner),
+        ExprKind::Name(name) => global_at_depth(index, name, file, depth),
+        ExprKind::Cast { value, to_pointer: false } => part(value),
         ExprKind::Binary(left, operator, right) => match operand(left) {
             Value::Unknown => Value::Unknown,
             left => arithmetic(left, operator, operand(right)),

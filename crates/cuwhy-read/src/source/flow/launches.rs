@@ -1,6 +1,6 @@
-//! The facts about a launch.
+//! What the walk knows of a launch: its sizes, its pointers, and the managed memory that it writes.
 
-use cuwhy_model::source::{Later, Launch, Memory, Site};
+use cuwhy_model::source::{Launch, Memory};
 
 use super::expressions::Use;
 use super::state::{Block, Running, Value};
@@ -9,12 +9,13 @@ use crate::source::effects::Effect;
 use crate::source::index::Item;
 use crate::source::lexer::Span;
 use crate::source::syntax::{Call, Expr};
-use crate::source::{later, parameters};
+use crate::source::{launch, parameters};
 
 impl<'a> Walk<'_, 'a> {
     pub(super) fn launch(&mut self, call: &Call, configuration: &[Expr]) {
         let (item, name, code) = (self.item, call.name(), self.item.code);
         let kernels = parameters::kernels(&self.effects.index, name, item.file);
+        // The site ends with the three tokens of `>>>`.
         let end = code.within(&(call.callee.span.start..configuration.last().map_or(0, |last| last.span.end))).end;
         let span = call.callee.span.start..code.span(end + 2).end.max(call.callee.span.end);
         let sizes = self.read_all(configuration);
@@ -39,22 +40,17 @@ impl<'a> Walk<'_, 'a> {
             let [x, y, z] = sizes.get(position).filter(|_| !self.switched_off)?.dim()?.map(|n| u64::try_from(n).ok());
             Some([x?, y?, z?])
         };
-        let kernel_prints =
-            !kernels.is_empty() && kernels.iter().all(|kernel| self.effects.has(*kernel, Effect::Prints));
-        let later = |effect| later::happens(self.effects, item, span.start, effect, None);
+        let kernel = if name.is_empty() { &code.text[call.callee.span.clone()] } else { name };
         let launch = Launch {
-            error_read: later(Effect::ReadsError),
-            awaited: if kernel_prints { later(Effect::Waits) } else { Later::Perhaps },
-            next_synchronize: self.next_synchronize(span.start).map(|site| site.origin()),
-            kernel_prints,
             grid: size(0),
             block: size(1),
             block_site: configuration.get(1).map(|block| item.unit.site(&block.span)),
             launch_bound: if let [kernel] = kernels[..] { self.launch_bound(kernel) } else { None },
             pointers,
-            ..self.bare_launch(if name.is_empty() { &code.text[call.callee.span.clone()] } else { name }, &span)
+            ..launch::with_sequel(self.effects, item, kernel, &span)
         };
         self.facts.launches.push(launch);
+        self.launches += 1;
     }
 
     /// `function` launches `kernel` with the pointer that it is given here.
@@ -76,24 +72,7 @@ impl<'a> Walk<'_, 'a> {
         }
         if usage.follows && self.reporting && !self.switched_off {
             let pointers = vec![self.pointer(block, span, Some(function.name()))];
-            self.facts.launches.push(Launch { pointers, ..self.bare_launch(kernel, span) });
-        }
-    }
-
-    fn bare_launch(&self, kernel: &str, span: &Span) -> Launch {
-        Launch {
-            site: self.item.unit.site(span),
-            kernel: kernel.to_owned(),
-            function: self.item.name().to_owned(),
-            error_read: Later::Perhaps,
-            awaited: Later::Perhaps,
-            next_synchronize: None,
-            kernel_prints: false,
-            grid: None,
-            block: None,
-            block_site: None,
-            launch_bound: None,
-            pointers: Vec::new(),
+            self.facts.launches.push(Launch { pointers, ..launch::bare(self.item, kernel, span) });
         }
     }
 
@@ -113,7 +92,7 @@ impl<'a> Walk<'_, 'a> {
     fn start_on_globals(&mut self, kernel: Item<'a>, launch: &Span) {
         let index = &self.effects.index;
         for name in kernel.body_words().map(|(_, word)| word).filter(|word| index.on_device.contains(word)) {
-            if let Value::Pointer(block) | Value::Resident(block) = globals::global(index, name, kernel.file, 0)
+            if let Value::Pointer(block) | Value::Resident(block) = globals::global(index, name, kernel.file)
                 && parameters::is_changed_by(kernel, name)
             {
                 self.start(&block, kernel.name(), launch);
@@ -121,17 +100,11 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn next_synchronize(&self, launch: usize) -> Option<Site> {
-        let (code, wait) = (self.item.code, later::first(self.effects, self.item, launch, Effect::Waits)?);
-        let token = code.within(&(wait..wait)).start;
-        (wait > launch && code.at(token).ends_with("Synchronize")).then(|| self.item.unit.site(&code.span(token)))
-    }
-
     fn launch_bound(&self, kernel: Item) -> Option<u64> {
         let code = kernel.code;
         let (bounds, _) = code.words(kernel.definition.head.clone()).find(|(_, word)| *word == "__launch_bounds__")?;
         let threads = code.at(Some(bounds + 2).filter(|threads| matches!(code.at(threads + 1), "," | ")"))?);
-        let named = || globals::global(&self.effects.index, threads, kernel.file, 0).number()?.try_into().ok();
+        let named = || globals::global(&self.effects.index, threads, kernel.file).number()?.try_into().ok();
         threads.parse().ok().or_else(|| named().filter(|_| !kernel.head_has("template")))
     }
 }

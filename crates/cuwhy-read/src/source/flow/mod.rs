@@ -39,6 +39,8 @@ struct Walk<'w, 'a> {
     elsewhere: bool,
     /// How many statements that may wait for the device have been passed.
     waits: usize,
+    /// How many of the function's own launches have been found.
+    launches: usize,
     /// The device may reach host memory: some was registered, or the program asks whether the system allows it.
     pinned: bool,
     fuel: usize,
@@ -69,7 +71,6 @@ pub fn walk<'a>(effects: &Effects<'a>, item: Item<'a>, facts: &mut SourceFile) -
     let offloads = code.directives.iter().any(|line| {
         code.reads(line.start + 1, &["pragma", "acc"]) || code.reads(line.start + 1, &["pragma", "omp", "target"])
     });
-    let launches_before = facts.launches.len();
     let mut walk = Walk {
         effects,
         item,
@@ -80,13 +81,14 @@ pub fn walk<'a>(effects: &Effects<'a>, item: Item<'a>, facts: &mut SourceFile) -
         switched_off: false,
         elsewhere: offloads,
         waits: 0,
+        launches: 0,
         pinned: code.asks_for_pageable,
         fuel: FUEL,
     };
     walk.declare_parameters();
     walk.statement(tree);
     let launches = item.definition.body.clone().filter(|&token| code.is_launch(token)).count();
-    walk.fuel > 0 && facts.launches.len() - launches_before >= launches
+    walk.fuel > 0 && walk.launches >= launches
 }
 
 impl Walk<'_, '_> {

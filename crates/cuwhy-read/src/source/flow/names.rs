@@ -24,15 +24,18 @@ pub fn typed(variable: &Variable, value: Value) -> Value {
     }
 }
 
-/// A container with an allocator of its own may keep its elements anywhere.
-fn container_memory(type_name: &str) -> Option<Memory> {
-    let (name, arguments) = type_name.trim_start_matches("std::").split_once('<')?;
+/// Where a container of this type, or the one that this function makes, keeps its elements. With an allocator or a
+/// deleter of its own, that may be anywhere.
+pub fn container_memory(written: &str) -> Option<Memory> {
+    let written: String = written.split_whitespace().collect();
+    let (name, arguments) = written.trim_start_matches("std::").strip_suffix('>')?.split_once('<')?;
+    // A class may bring its own `new`.
+    let of_numbers = |element: &str| api::is_number_type(element).then_some(Memory::Host);
     match name {
         "array" => Some(Memory::Host),
         _ if arguments.contains(',') => None,
-        "unique_ptr" => {
-            arguments.strip_suffix("[]>").filter(|element| api::is_number_type(element)).map(|_| Memory::Host)
-        }
+        "unique_ptr" => of_numbers(arguments.strip_suffix("[]")?),
+        "make_unique" | "make_shared" | "make_unique_for_overwrite" => of_numbers(arguments.trim_end_matches("[]")),
         "vector" | "thrust::host_vector" => Some(Memory::Host),
         "thrust::device_vector" => Some(Memory::Device),
         _ => None,
@@ -52,7 +55,7 @@ impl Walk<'_, '_> {
             Some(slot) => slot.value.clone(),
             // A template's parameter hides a global.
             None if self.item.head_has(place) => Value::Unknown,
-            None => global(&self.effects.index, place, self.item.file, 0),
+            None => global(&self.effects.index, place, self.item.file),
         }
     }
 
@@ -86,11 +89,18 @@ impl Walk<'_, '_> {
         self.state.restore(&variable.name, Some(Slot { value, home }));
     }
 
-    /// Something else may have changed it. A global array stays where it is.
-    pub(super) fn forget(&mut self, place: &str) {
+    /// Something else may have changed what the expression names.
+    pub(super) fn forget(&mut self, changed: &Expr) {
+        if let Some(place) = changed.place() {
+            self.forget_place(&place);
+        }
+    }
+
+    pub(super) fn forget_place(&mut self, place: &str) {
         if self.state.get(place).is_some() {
             self.state.set(place, Value::Unknown);
         } else {
+            // A global array stays where it is, so only its members go.
             self.state.remove(place);
         }
     }

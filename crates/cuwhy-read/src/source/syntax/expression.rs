@@ -54,7 +54,7 @@ impl Lowering<'_> {
             "pointer_expression" => ExprKind::Address(part("argument")?),
             "cast_expression" => match self.text(field("type")?) {
                 "void" => ExprKind::Other(vec![*part("value")?]),
-                target => ExprKind::Cast(part("value")?, target.contains('*')),
+                target => ExprKind::Cast { value: part("value")?, to_pointer: target.contains('*') },
             },
             "binary_expression" => {
                 let operator = OPERATORS.into_iter().find(|known| *known == operator).unwrap_or_default();
@@ -88,7 +88,9 @@ impl Lowering<'_> {
         }
         let mut token = tokens.start;
         while token < tokens.end {
-            name.push_str(self.code.at(token).trim_start_matches("template"));
+            if self.code.at(token) != "template" {
+                name.push_str(self.code.at(token));
+            }
             token = self.code.skip_angles(token + 1);
         }
         name
@@ -103,7 +105,7 @@ impl Lowering<'_> {
         let (callee, mut arguments) = (self.expression(function, depth + 1), self.parts(list, depth));
         Some(match callee.name() {
             Some("static_cast" | "reinterpret_cast" | "const_cast") if !self.text(function).ends_with("<void>") => {
-                ExprKind::Cast(Box::new(arguments.pop()?), self.text(function).contains('*'))
+                ExprKind::Cast { value: Box::new(arguments.pop()?), to_pointer: self.text(function).contains('*') }
             }
             Some("decltype" | "typeid" | "__typeof__" | "typeof") => ExprKind::Other(Vec::new()),
             Some("dim3") => ExprKind::List(arguments),

@@ -94,11 +94,10 @@ impl Lowering<'_> {
     }
 
     fn variables(&self, declaration: Node, depth: usize) -> Vec<Variable> {
-        let written = declaration.child_by_field_name("type").map_or("", |node| self.text(node));
-        let type_name: String = written.split_whitespace().collect();
+        let type_name = declaration.child_by_field_name("type").map_or("", |node| self.text(node));
         let mut cursor = declaration.walk();
         let declarators = declaration.children_by_field_name("declarator", &mut cursor);
-        declarators.filter_map(|node| self.variable(node, &type_name, depth)).collect()
+        declarators.filter_map(|node| self.variable(node, type_name, depth)).collect()
     }
 
     fn variable(&self, mut node: Node, type_name: &str, depth: usize) -> Option<Variable> {

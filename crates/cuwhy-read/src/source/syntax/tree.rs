@@ -37,7 +37,7 @@ pub enum StmtKind {
 pub struct Variable {
     pub name: String,
     pub span: Span,
-    /// Without qualifiers and blanks.
+    /// Without qualifiers.
     pub type_name: String,
     pub shape: Shape,
     pub value: Option<Expr>,
@@ -68,8 +68,11 @@ pub enum ExprKind {
     /// `*a`, or `a[i]` with its index.
     Deref(Box<Expr>, Option<Box<Expr>>),
     Address(Box<Expr>),
-    /// A cast that is not to `void`, and whether it is to a pointer.
-    Cast(Box<Expr>, bool),
+    /// A cast that is not to `void`.
+    Cast {
+        value: Box<Expr>,
+        to_pointer: bool,
+    },
     Binary(Box<Expr>, &'static str, Box<Expr>),
     Assign(Box<Expr>, Box<Expr>),
     /// `a += b`, `a++` and their like. The operands start with the target.
@@ -117,7 +120,7 @@ impl Expr {
     }
 
     pub fn uncast(&self) -> &Self {
-        if let ExprKind::Cast(inner, _) = &self.kind { inner.uncast() } else { self }
+        if let ExprKind::Cast { value, .. } = &self.kind { value.uncast() } else { self }
     }
 
     /// Names a variable or one of its members: `a`, `a.b`, `a*.b`.
