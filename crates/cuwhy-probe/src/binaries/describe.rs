@@ -47,8 +47,8 @@ fn runtime(path: &AnyPath, contents: &Contents) -> Option<Fact<Version>> {
 }
 
 fn ancestors(machine: &dyn Machine, file: &AnyPath) -> Vec<AnyPath> {
-    let folder = lookup::absolute(machine, file).parent().map(|folder| machine.resolved(&folder));
-    std::iter::successors(folder, |folder| folder.parent().filter(|parent| parent != folder)).collect()
+    let folder = lookup::absolute(machine, file).parent();
+    folder.iter().flat_map(|folder| machine.resolved(folder).ancestors()).collect()
 }
 
 /// The folder of installed packages that `file` lies in, and the package below it.

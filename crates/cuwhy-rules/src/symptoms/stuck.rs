@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use cuwhy_model::code::{FileKind, Fit, Group, ImageKind, Judgement, Target, Verdict, describe_images};
+use cuwhy_model::knowledge::{self, toolkits_for};
 use cuwhy_model::{
     Arch, Binary, BuildSystem, Evidence, Facts, Finding, Fix, Gpu, Reach, Severity, Supplier, architecture_options,
-    are_variants, knowledge,
+    are_variants,
 };
 
 use crate::advice::python;
@@ -92,19 +93,19 @@ fn severity(
     let is_spare = binary.kind == FileKind::Module
         || archs.clone().all(|arch| arch.reach != Reach::Plain)
         || siblings.any(|other| are_variants(&other.path, &binary.path));
-    let is_main = ["libtorch_cuda.so", "torch_cuda.dll"].contains(&binary.path.file_name());
-    match () {
-        () if is_main => Some(Severity::Error),
-        () if is_spare => None,
-        () if archs.all(|arch| arch.capability > target.capability) => Some(Severity::Note),
-        () if facts.python.is_some()
-            || judgement.doubtful
-            || Supplier::of(binary.path.file_name()) != Supplier::Other =>
-        {
-            Some(Severity::Warning)
-        }
-        () => Some(Severity::Error),
+    let name = binary.path.file_name();
+    // `import torch` loads this one, whatever else the package holds.
+    if ["libtorch_cuda.so", "torch_cuda.dll"].contains(&name) {
+        return Some(Severity::Error);
     }
+    if is_spare {
+        return None;
+    }
+    if archs.all(|arch| arch.capability > target.capability) {
+        return Some(Severity::Note);
+    }
+    let may_go_unused = facts.python.is_some() || judgement.doubtful || Supplier::of(name) != Supplier::Other;
+    Some(if may_go_unused { Severity::Warning } else { Severity::Error })
 }
 
 impl<'a> Stuck<'a> {
@@ -166,15 +167,14 @@ impl<'a> Stuck<'a> {
     /// can build them all.
     fn wanted(&self, facts: &Facts) -> Vec<Arch> {
         let own = Arch::from(self.target.capability);
-        let knowing = || knowledge::toolkits().iter().filter(|(_, support)| support.architectures.contains(&own));
         let built = self.first().code.toolkit;
-        let toolkit = knowing().find(|(cuda, _)| Some(*cuda) >= built).or_else(|| knowing().next_back());
+        let toolkit = toolkits_for(own).find(|cuda| Some(*cuda) >= built).or_else(|| toolkits_for(own).next_back());
         // For a GPU that no known toolkit knows, the newest says best which architectures are gone.
-        let toolkit = toolkit.or(knowledge::toolkits().last());
+        let support = toolkit.and_then(knowledge::support).or(knowledge::toolkits().last().map(|(_, newest)| newest));
         let held = self.files.iter().flat_map(|(binary, _)| binary.code.images()).map(|image| image.arch);
         let mut archs: BTreeSet<Arch> = facts.targets().iter().map(|(_, gpu)| gpu.capability.into()).collect();
         archs.extend(held);
-        archs.retain(|arch| *arch == own || toolkit.is_none_or(|(_, support)| support.architectures.contains(arch)));
+        archs.retain(|arch| *arch == own || support.is_none_or(|support| support.knows(*arch)));
         // nvcc 13.0 refuses `sm_100` beside `sm_100f`.
         let has_family = |arch: &Arch| archs.contains(&Arch { reach: Reach::Family, ..*arch });
         archs.iter().copied().filter(|arch| arch.reach != Reach::Plain || !has_family(arch)).collect()
@@ -224,11 +224,7 @@ impl<'a> Stuck<'a> {
     /// Said only if the toolkit that built the file cannot build for the GPU.
     fn toolkit_needed(&self) -> String {
         let own = Arch::from(self.target.capability);
-        let mut knowing = knowledge::toolkits()
-            .iter()
-            .filter(|(_, support)| support.architectures.contains(&own))
-            .map(|(cuda, _)| *cuda);
-        match (self.first().code.toolkit, knowing.clone().next(), knowing.next_back()) {
+        match (self.first().code.toolkit, toolkits_for(own).next(), toolkits_for(own).next_back()) {
             (Some(built), Some(first), _) if built < first => format!(", using CUDA {first} or newer"),
             (Some(built), _, Some(last)) if built > last && knowledge::support(built).is_some() => {
                 format!(", using CUDA {last} or older")
