@@ -13,7 +13,10 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     # The tests expect Debian 12's gcc and Wine.
-    container: rust:1.95-bookworm
+    container:
+      image: rust:1.95-bookworm
+      # An init reaps the processes that tests orphan. Docker's own seccomp profile forbids Wine's `setarch -R`.
+      options: --init --security-opt seccomp=unconfined
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
@@ -32,12 +35,16 @@ jobs:
     name: windows, with the real MSVC
     runs-on: windows-2022
     timeout-minutes: 45
+    env:
+      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - run: rustup toolchain install --no-self-update --profile minimal $env:RUSTUP_TOOLCHAIN
       - name: Install nvcc, and find Visual Studio
         run: |
+          $PSNativeCommandUseErrorActionPreference = $true
           $cuda = "$env:RUNNER_TEMP\cuda"
           $compiler = 'nvidia-cuda-nvcc', 'nvidia-nvvm', 'nvidia-cuda-crt' | ForEach-Object { "$_==13.0.88" }
           python -m pip install --no-deps --target $cuda @compiler nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85

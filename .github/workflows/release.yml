@@ -27,6 +27,8 @@ jobs:
           - { runner: windows-2022, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
+    env:
+      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5
         with:
@@ -34,6 +36,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      - run: rustup toolchain install --no-self-update --profile minimal "$RUSTUP_TOOLCHAIN"
       - if: runner.os == 'Windows'
         run: pip install -r tools/package-requirements.txt
       - run: tools/package ${{ matrix.target }}

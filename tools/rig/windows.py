@@ -32,16 +32,23 @@ def quietly(*command: str | Path) -> int:
     return subprocess.run(command, stdin=null, stdout=null, stderr=null, start_new_session=True).returncode
 
 
+# Debian's Wine 8 has no preloader, so a heap at a random address may cover 0x7ffe0000, which Windows needs. About one
+# process in 8,000 then dies in silence as it starts. `setarch -R` holds the heap still, where the system allows that.
+WINE_SCRIPT = """\
+#!/bin/sh
+unset DISPLAY WAYLAND_DISPLAY TMPDIR XDG_RUNTIME_DIR
+export WINEPREFIX={prefix} WINEDEBUG=-all LC_ALL=C.UTF-8
+export WINEDLLOVERRIDES='mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d'
+setarch -R true 2>/dev/null && exec setarch -R {program} "$@"
+exec {program} "$@"
+"""
+
+
 def build_wine(folder: Path) -> None:
     folder.mkdir()
+    prefix = shlex.quote(str(folder / "prefix"))
     for name in ("wine", "wineserver"):
-        (folder / name).write_text(
-            "#!/bin/sh\n"
-            "unset DISPLAY WAYLAND_DISPLAY TMPDIR XDG_RUNTIME_DIR\n"
-            f"export WINEPREFIX={shlex.quote(str(folder / 'prefix'))} WINEDEBUG=-all LC_ALL=C.UTF-8\n"
-            "export WINEDLLOVERRIDES='mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d'\n"
-            f'exec {shutil.which(name) or name} "$@"\n'
-        )
+        (folder / name).write_text(WINE_SCRIPT.format(prefix=prefix, program=shutil.which(name) or name))
         (folder / name).chmod(0o755)
     run(folder / "wine", "wineboot", "--init")
     run(folder / "wineserver", "--wait")
@@ -97,7 +104,12 @@ def build_visual_studio(folder: Path) -> None:
         empty.mkdir(parents=True)
 
 
-WINE = Recipe("wine", "a Wine prefix, and `wine` set up to use it", texts("programs/bcryptprimitives.c"), build_wine)
+WINE = Recipe(
+    "wine",
+    "a Wine prefix, and `wine` set up to use it",
+    (WINE_SCRIPT, *texts("programs/bcryptprimitives.c")),
+    build_wine,
+)
 PROGRAMS = Recipe("windows-programs", "launch.exe, and a stage that needs a DLL", texts("programs/*"), build_programs)
 VISUAL_STUDIO = Recipe(
     "visual-studio",

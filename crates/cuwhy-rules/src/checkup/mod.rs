@@ -7,6 +7,8 @@ mod checks;
 mod command;
 mod python;
 
+use std::collections::HashSet;
+
 use cuwhy_model::{
     Certainty, Change, Cure, CureStep, Evidence, Facts, Finding, Fix, Launch, Origin, Proof, Severity, VerifiedOn,
 };
@@ -58,6 +60,9 @@ fn finish(facts: &Facts, finding: &mut Finding) {
     if facts.toolkit().is_some_and(|toolkit| toolkit.origin.source == "pip") && breaks_builds(facts, finding) {
         finding.severity = Severity::Warning;
     }
+    // A toolset has a cl.exe for each host, and one of them is enough.
+    let mut summaries = HashSet::new();
+    finding.fixes.retain(|fix| summaries.insert(fix.summary.clone()));
     finding.fixes.truncate(if finding.severity == Severity::Note { 1 } else { MOST_FIXES });
     // The user never sees the proof's output, so its line numbers would only puzzle them.
     for evidence in finding.evidence.iter_mut().chain(&mut finding.explains) {

@@ -34,6 +34,7 @@ fn a_32_bit_compiler_is_named_and_the_fix_works_in_cmd() {
     let answer = doctor(&windows, &["--shell", "cmd"]);
     let finding = answer.blames("host.wrong-target", &[r"Hostx86\x86\cl.exe", "cudafe++"]);
     assert_eq!((answer.errors().len(), &finding["certainty"]), (1, &"proven".into()), "{answer}");
+    assert_eq!(finding.to_string().matches("Use MSVC 19.38").count(), 1, "{finding:#}");
     for suspect in ["mixed", "missing", "disk", "permission"] {
         assert!(finding["ruled_out"].to_string().contains(suspect), "{finding:#}");
     }
