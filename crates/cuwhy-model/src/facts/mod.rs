@@ -155,6 +155,11 @@ impl Facts {
         self.system.os == Some(Os::Windows)
     }
 
+    /// What stands between the folders of a variable such as PATH.
+    pub fn list_separator(&self) -> &'static str {
+        self.system.os.unwrap_or(Os::Linux).list_separator()
+    }
+
     pub fn in_wsl(&self) -> bool {
         self.system.wsl.as_ref().is_some_and(|fact| fact.value)
     }

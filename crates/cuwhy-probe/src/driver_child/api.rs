@@ -10,7 +10,6 @@ use libloading::Library;
 
 use super::Device;
 
-pub const NO_DEVICE: u32 = 100;
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
 /// No machine has more; a broken driver may claim to.

@@ -7,6 +7,7 @@ mod api;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use cuwhy_model::knowledge::status;
 use cuwhy_model::{AnyPath, Failure, Launch};
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +111,7 @@ fn work(report: &mut Report, task: Task) -> Result<(), Failure> {
         report.devices.push(api.describe(ordinal));
     }
     if report.devices.is_empty() {
-        return Err(Failure::returned("cuDeviceGetCount", api::NO_DEVICE));
+        return Err(Failure::returned("cuDeviceGetCount", status::NO_DEVICE));
     }
     if task == Task::List || !report.can_launch {
         return Ok(());

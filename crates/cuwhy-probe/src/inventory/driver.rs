@@ -1,5 +1,6 @@
 //! The driver and the GPUs, from every witness: the driver's own API, nvidia-smi, the kernel and the PCI bus.
 
+use cuwhy_model::knowledge::status::{INVALID_DEVICE, NO_DEVICE, STUB_LIBRARY};
 use cuwhy_model::{
     AnyPath, Capability, CudaVersion, Dependency, Driver, DriverCuda, DriverState, DriverVersion, Fact, Facts, Gpu,
     Origin, knowledge,
@@ -10,7 +11,6 @@ use crate::driver_child::{self, Report, Task};
 use crate::loader::Loader;
 use crate::{Job, Machine, lookup};
 
-const STUB_LIBRARY: u32 = 34;
 /// Where containers, WSL and NixOS keep the driver's library.
 const OUTLYING: [&str; 5] = [
     "/usr/local/nvidia/lib64",
@@ -50,8 +50,11 @@ pub fn driver(machine: &dyn Machine, facts: &mut Facts) {
 /// What the driver shows without CUDA_VISIBLE_DEVICES, if it shows nothing with it.
 fn unmasked(machine: &dyn Machine, report: &Report, cards: usize) -> Option<Report> {
     const MASK: &str = "CUDA_VISIBLE_DEVICES";
-    // "No device" and, for a number that is listed twice, "invalid device".
-    machine.variable(MASK).and(report.failure.as_ref()?.code).filter(|code| [100, 101].contains(code))?;
+    // The second is for a number that is listed twice.
+    machine
+        .variable(MASK)
+        .and(report.failure.as_ref()?.code)
+        .filter(|code| [NO_DEVICE, INVALID_DEVICE].contains(code))?;
     Some(driver_child::ask(machine, Task::List, &[(MASK.to_owned(), None)], cards))
         .filter(|report| report.failure.is_none())
 }

@@ -1,6 +1,6 @@
 //! Everywhere that an nvcc may be.
 
-use cuwhy_model::{AnyPath, Fact, Origin};
+use cuwhy_model::{AnyPath, Fact, Origin, toolkit_root};
 
 use super::View;
 use crate::{Machine, lookup};
@@ -51,7 +51,7 @@ pub(super) fn candidates(view: &View<'_>) -> Candidates {
 /// The root of each nvcc, and the places where a toolkit without one would be.
 pub(super) fn folders(view: &View<'_>) -> Vec<AnyPath> {
     let Candidates { found, dead_ends } = candidates(view);
-    let roots = found.iter().filter_map(|nvcc| view.machine.resolved(&nvcc.value).parent()?.parent());
+    let roots = found.iter().filter_map(|nvcc| toolkit_root(&view.machine.resolved(&nvcc.value)));
     let named = dead_ends.into_iter().map(|root| root.value).chain(view.variable("CONDA_PREFIX").map(AnyPath::new));
     roots.chain(named).chain(standard_roots(view.machine)).chain(pip_roots(view)).collect()
 }

@@ -53,7 +53,8 @@ pub(super) fn start(view: &View<'_>, stage: &AnyPath, library_folders: &[AnyPath
     if let Some(defect) = file_defect(view, stage) {
         return Err(defect);
     }
-    let (variable, separator) = if view.machine.is_windows() { ("PATH", ";") } else { ("LD_LIBRARY_PATH", ":") };
+    let variable = if view.machine.is_windows() { "PATH" } else { "LD_LIBRARY_PATH" };
+    let separator = view.machine.os().list_separator();
     let list: Vec<&str> = library_folders.iter().map(AnyPath::as_str).chain(view.variable(variable)).collect();
     let outcome = view.machine.run(&view.job(stage, &["--version"]).env(variable, Some(&list.join(separator))));
     let release = cuwhy_read::toolkit::release(&outcome.output());

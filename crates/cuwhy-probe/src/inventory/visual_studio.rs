@@ -96,7 +96,7 @@ fn banner(line: &str) -> Option<(Version, Option<Cpu>)> {
 /// Outside a developer prompt, nvcc calls a script of this folder to set up the compiler.
 fn lacks_vcvars(view: &View<'_>, cl: &AnyPath) -> Option<Defect> {
     // VC\Tools\MSVC\14.38.33130\bin\Hostx64\x64\cl.exe
-    let vc = std::iter::successors(Some(cl.clone()), AnyPath::parent).nth(7)?;
+    let vc = cl.ancestors().nth(7)?;
     let has = |script: &str| view.machine.is_file(&vc.join("Auxiliary/Build").join(script));
     let is_whole = has("vcvarsall.bat") && (has("vcvars64.bat") || has("vcvarsx86_amd64.bat"));
     (!is_whole && view.variable("VSCMD_VER").is_none())

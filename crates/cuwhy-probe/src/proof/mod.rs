@@ -5,6 +5,7 @@ mod launch;
 
 use std::time::Duration;
 
+use cuwhy_model::knowledge::status;
 use cuwhy_model::{BuildResult, Compile, Defect, Facts, Failure, Launch, NvccCommand, Origin, Proof, TestBuild};
 use cuwhy_read::log::LogReader;
 use cuwhy_rules::checkup;
@@ -158,7 +159,7 @@ pub fn look(machine: &dyn Machine, call: &Call) -> Facts {
 /// Puts the failures of the test build, the driver and the launches where the rules look for a log's. Those that
 /// only mean "no GPU here" stay out, since a log of them is an error and a machine without a GPU is not.
 fn transcribe(facts: &mut Facts, build_output: &[u8]) {
-    const ABSENCES: [u32; 3] = [34, 100, 101];
+    const ABSENCES: [u32; 3] = [status::STUB_LIBRARY, status::NO_DEVICE, status::INVALID_DEVICE];
     let start = facts.driver_state().filter(|state| !state.loads_stub()).and_then(|state| state.failure.as_ref());
     let launches = facts.proof().into_iter().flat_map(|proof| [&proof.driver_launches, &proof.launches]);
     let failure = start.or_else(|| launches.into_iter().find_map(|launches| Launch::first_failure(launches)));

@@ -127,7 +127,7 @@ fn program_in(machine: &dyn Machine, prefix: &AnyPath) -> Option<AnyPath> {
 
 /// The interpreter lies in its prefix on Windows, and else in a folder below it.
 fn prefixes(program: &AnyPath) -> impl Iterator<Item = AnyPath> + use<> {
-    std::iter::successors(program.parent(), AnyPath::parent).take(2)
+    program.ancestors().skip(1).take(2)
 }
 
 /// pyenv, asdf and Windows put a launcher on PATH, and only running it tells where it leads. `-I -S` loads no package.

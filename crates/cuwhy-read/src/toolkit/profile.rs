@@ -37,7 +37,7 @@ pub fn profile(text: &str, builtins: &[(&str, &str)], os: Os) -> Profile {
     }
     let value = |name: &str| values.get(name).map(String::as_str).filter(|value| !value.is_empty());
     let list = |name: &str| -> Vec<AnyPath> {
-        let entries = value(name).unwrap_or_default().split(if os == Os::Windows { ';' } else { ':' });
+        let entries = value(name).unwrap_or_default().split(os.list_separator());
         entries.filter(|entry| !entry.is_empty()).map(AnyPath::new).collect()
     };
     let flags = |name: &str| {

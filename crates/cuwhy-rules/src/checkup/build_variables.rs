@@ -3,18 +3,20 @@
 //! They stop only some builds, so each fault is a warning. Sources: CMake 4.1's `CMakeDetermineCUDACompiler.cmake`, and
 //! PyTorch's `torch/utils/cpp_extension.py`.
 
-use cuwhy_model::{Arch, Change, Facts, Finding, Fix, Severity, Toolkit};
+use cuwhy_model::{Arch, Change, Facts, Finding, Fix, NVCC_APPEND_FLAGS, NVCC_PREPEND_FLAGS, Severity, Toolkit};
 
 pub(super) fn findings(facts: &Facts) -> Vec<Finding> {
     let of_cmake = facts.toolkits.iter().find(|toolkit| toolkit.places.iter().any(|place| place.source == "CUDACXX"));
     let of_cmake = of_cmake.or(facts.toolkit());
-    let of_torch =
-        facts.python.as_ref().and_then(|python| facts.toolkits.get(python.extension_toolkit.as_ref()?.value));
+    let of_torch = facts
+        .python
+        .as_ref()
+        .map_or(facts.toolkit(), |python| facts.toolkits.get(python.extension_toolkit.as_ref()?.value));
     let all = [
         missing_nvcc(facts),
         of_cmake.and_then(|toolkit| host_compiler(facts, toolkit)),
         of_cmake.and_then(|toolkit| architectures(facts, "CUDAARCHS", toolkit)),
-        of_torch.or(facts.toolkit()).and_then(|toolkit| architectures(facts, "TORCH_CUDA_ARCH_LIST", toolkit)),
+        of_torch.and_then(|toolkit| architectures(facts, "TORCH_CUDA_ARCH_LIST", toolkit)),
     ];
     all.into_iter().flatten().collect()
 }
@@ -42,9 +44,9 @@ fn host_compiler(facts: &Facts, toolkit: &Toolkit) -> Option<Finding> {
     if let Some(defect) = &compiler.defect {
         return warning(facts, "host.missing", NAME, &format!("names a compiler that {defect}"));
     }
-    let (range, version) = (toolkit.support()?.range(compiler.family)?, compiler.version?);
+    let (range, version) = (toolkit.range(compiler.family)?, compiler.version?);
     let mut flags =
-        ["CUDAFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().filter_map(|name| facts.variable(name));
+        ["CUDAFLAGS", NVCC_PREPEND_FLAGS, NVCC_APPEND_FLAGS].into_iter().filter_map(|name| facts.variable(name));
     if range.admits(version) || flags.any(|flags| flags.value.contains("allow-unsupported-compiler")) {
         return None;
     }

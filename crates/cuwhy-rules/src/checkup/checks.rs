@@ -1,5 +1,6 @@
 //! One line for each thing that was checked.
 
+use cuwhy_model::knowledge::status;
 use cuwhy_model::{
     BuildResult, Defect, Facts, Finding, FolderState, Launch, Role, Toolkit, ToolkitPart, VisualStudioInstance,
 };
@@ -114,7 +115,7 @@ fn driver(facts: &Facts) -> State {
             Status::Skipped
         }
         // The driver is sound, and has nothing to show.
-        (_, Some(_)) if state.failed_with(100) => Status::Pass,
+        (_, Some(_)) if state.failed_with(status::NO_DEVICE) => Status::Pass,
         (_, Some(failure)) => {
             parts.push(failure.to_string());
             Status::Fail

@@ -1,8 +1,8 @@
 //! The test build's command, and fixes in the form that lasts for a shell session.
 
 use cuwhy_model::{
-    AnyPath, Arch, Change, CommandLine, CudaVersion, Facts, Layout, NvccCommand, Toolkit, architecture_options,
-    ccbin_value,
+    AnyPath, Arch, Change, CommandLine, CudaVersion, Facts, Launch, Layout, NVCC_APPEND_FLAGS, NVCC_CCBIN_SINCE,
+    NVCC_FLAGS_SINCE, NvccCommand, Toolkit, architecture_options, ccbin_value, toolkit_variables,
 };
 
 use crate::advice::hazard;
@@ -31,8 +31,7 @@ fn is_chosen_by_path(toolkit: &Toolkit) -> bool {
 /// The test command that was seen to build.
 pub fn working_command(facts: &Facts) -> Option<String> {
     let proof = facts.proof()?;
-    let build =
-        proof.build.as_ref().filter(|_| proof.built() && cuwhy_model::Launch::first_failure(&proof.launches).is_none());
+    let build = proof.build.as_ref().filter(|_| proof.built() && Launch::first_failure(&proof.launches).is_none());
     let cured = proof.cures.iter().map(|cure| &cure.command).find(|command| command.inputs().next().is_some());
     let command = cured.or(build.map(|build| &build.command)).filter(|command| !hazard::in_command(command))?;
     Some(shortened(facts, command).quoted(facts.shell()))
@@ -70,18 +69,16 @@ fn covers_gpus(facts: &Facts, archs: &[Arch]) -> bool {
     facts.usable_gpus().filter_map(|gpu| gpu.capability).all(|gpu| archs.iter().any(|arch| arch.capability <= gpu))
 }
 
-fn separator(on_windows: bool) -> &'static str {
-    if on_windows { ";" } else { ":" }
-}
-
 /// Build scripts look on PATH and in these variables, which must then agree.
 fn toolkit_settings(facts: &Facts, nvcc: &AnyPath) -> Option<Vec<Change>> {
     let (bin, old) = (nvcc.parent()?, facts.variable("PATH").map_or("", |path| path.value));
-    let root = bin.parent()?;
-    let others = [("CUDA_HOME", &root), ("CUDA_PATH", &root), ("CUDACXX", nvcc)].into_iter();
-    let others = others.filter(|(name, new)| facts.variable(name).is_some_and(|old| old.value != new.as_str()));
-    let path = Change::set("PATH", &format!("{bin}{}{old}", separator(facts.on_windows())));
-    Some(std::iter::once(path).chain(others.map(|(name, value)| Change::set(name, value.as_str()))).collect())
+    let mut changes = vec![Change::set("PATH", &format!("{bin}{}{old}", facts.list_separator()))];
+    for new in toolkit_variables(nvcc) {
+        if facts.variable(new.name).is_some_and(|old| old.value != new.value) {
+            changes.push(Change::set(new.name, &new.value));
+        }
+    }
+    Some(changes)
 }
 
 fn compiler_setting(facts: &Facts, toolkit: Option<CudaVersion>, compiler: &AnyPath) -> Option<Change> {
@@ -90,13 +87,13 @@ fn compiler_setting(facts: &Facts, toolkit: Option<CudaVersion>, compiler: &AnyP
     if chooser.ends_with("_FLAGS") {
         return None;
     }
-    if toolkit >= cuwhy_model::NVCC_CCBIN_SINCE || chooser == "NVCC_CCBIN" {
+    if toolkit >= NVCC_CCBIN_SINCE || chooser == "NVCC_CCBIN" {
         return Some(Change::set("NVCC_CCBIN", &value));
     }
     // nvcc cuts this variable at spaces.
-    let old = facts.variable("NVCC_APPEND_FLAGS").map_or("", |flags| flags.value);
-    let is_heeded = toolkit >= cuwhy_model::NVCC_FLAGS_SINCE && !value.contains(char::is_whitespace);
-    is_heeded.then(|| Change::set("NVCC_APPEND_FLAGS", format!("{old} -ccbin {value}").trim_start()))
+    let old = facts.variable(NVCC_APPEND_FLAGS).map_or("", |flags| flags.value);
+    let is_heeded = toolkit >= NVCC_FLAGS_SINCE && !value.contains(char::is_whitespace);
+    is_heeded.then(|| Change::set(NVCC_APPEND_FLAGS, format!("{old} -ccbin {value}").trim_start()))
 }
 
 /// The line that makes `changes`, if variables can make them all.
@@ -124,7 +121,7 @@ fn shortened(facts: &Facts, command: &NvccCommand) -> CommandLine {
     for (name, value) in &mut line.variables {
         let old = facts.variable(name).map(|old| old.value).filter(|old| !old.is_empty() && name.ends_with("PATH"));
         let front = value.as_deref().zip(old).and_then(|(new, old)| new.strip_suffix(old));
-        if let Some(front) = front.filter(|front| front.ends_with(separator(facts.on_windows()))) {
+        if let Some(front) = front.filter(|front| front.ends_with(facts.list_separator())) {
             *value = Some(format!("{front}{}", CommandLine::OLD_VALUE));
         }
     }

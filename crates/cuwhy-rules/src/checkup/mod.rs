@@ -10,7 +10,8 @@ mod python;
 use std::collections::HashSet;
 
 use cuwhy_model::{
-    Certainty, Change, Cure, CureStep, Evidence, Facts, Finding, Fix, Launch, Origin, Proof, Severity, VerifiedOn,
+    Certainty, Change, Cure, CureStep, Evidence, Facts, Finding, Fix, Launch, NVCC_APPEND_FLAGS, NVCC_PREPEND_FLAGS,
+    Origin, Proof, Severity, VerifiedOn,
 };
 
 pub use checks::{Check, Status, checks};
@@ -191,7 +192,7 @@ fn add_test_build(facts: &Facts, proof: &Proof, findings: &mut [Finding]) {
 /// Names the variables that put options into every build, if options are at fault.
 fn add_unseen_options(facts: &Facts, proof: &Proof, finding: &mut Finding) {
     let is_about_options = ["flags.", "arch.", "link.", "unknown"].iter().any(|area| finding.cause.starts_with(area));
-    for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+    for name in [NVCC_PREPEND_FLAGS, NVCC_APPEND_FLAGS] {
         let is_cured = proof.cures.iter().any(|cure| cure.command.variables.iter().any(|(own, _)| own == name));
         let is_named = finding.evidence.iter().any(|evidence| evidence.text.contains(name));
         if let Some(flags) = facts.variable(name).filter(|_| (is_about_options || is_cured) && !is_named) {

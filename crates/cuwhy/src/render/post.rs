@@ -48,7 +48,7 @@ fn others(page: &mut Page, facts: &Facts) {
 }
 
 fn variables(page: &mut Page, facts: &Facts) {
-    let separator = if facts.on_windows() { ";" } else { ":" };
+    let separator = facts.list_separator();
     for (name, value) in facts.variables.iter().filter_map(|(name, fact)| Some((name, fact.value.as_deref()?))) {
         let is_list = name.ends_with("PATH") || ["INCLUDE", "LIB"].contains(&name.as_str());
         let mut folders: Vec<&str> = if is_list { value.split(separator).collect() } else { vec![value] };
