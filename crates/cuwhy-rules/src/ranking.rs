@@ -33,9 +33,7 @@ fn rank(facts: &Facts) -> Vec<Finding> {
         findings.extend(paraphrase::guesses(facts, &rules()));
     }
     findings.sort_by_key(|finding| (Reverse((finding.severity, finding.certainty, finding.odds)), line(finding)));
-    let is_seen = |finding: &&Finding| {
-        finding.is_firm() && finding.explains.is_empty() && !["none", "unknown"].contains(&finding.cause)
-    };
+    let is_seen = |finding: &&Finding| finding.is_firm() && finding.explains.is_empty() && !names_no_cause(finding);
     let seen: Vec<&str> = findings.iter().filter(is_seen).map(|finding| finding.cause).collect();
     let mut findings = fold(merge(findings), &seen);
     let mut guesses = 0;
@@ -80,11 +78,8 @@ fn adopt_symptoms(cause: &mut Finding, echo: Finding) {
 /// Takes out each finding that another accounts for. The weakest go first, so two never remove each other.
 /// `seen` are the causes that were found on the machine, and not read from a line.
 fn fold(mut findings: Vec<Finding>, seen: &[&str]) -> Vec<Finding> {
-    // There can be a finding for each of thousands of files, and one of each kind stands for the others.
     let all: Vec<usize> = (0..findings.len()).collect();
-    let mut kinds = BTreeSet::new();
-    let mut is_first = |one: &Finding| kinds.insert((one.cause, one.severity, one.certainty, is_of_a_file(one)));
-    let firsts: Vec<usize> = all.iter().copied().filter(|&index| is_first(&findings[index])).collect();
+    let firsts = one_of_each_kind(&findings);
     let mut stays = vec![true; findings.len()];
     for index in (0..findings.len()).rev() {
         // Findings in source are many, and each stands for itself. A trace knows which failure came first.
@@ -93,12 +88,10 @@ fn fold(mut findings: Vec<Finding>, seen: &[&str]) -> Vec<Finding> {
         }
         let echo = &findings[index];
         let rivals = if echo.explains.is_empty() { &firsts } else { &all };
-        // A denial can make a program say that a file is missing, but it removes none.
-        let is_absence = |other: &Finding| other.cause == "toolkit.incomplete" && seen.contains(&other.cause);
-        let is_really_missing = || findings.iter().any(|other| is_absence(other) && accounts_for(other, echo));
-        let is_apart =
-            |other: &Finding| other.cause == "system.permission" && (seen.contains(&echo.cause) || is_really_missing());
-        let takes_it = |other: &Finding| !is_apart(other) && accounts_for(other, echo);
+        let takes_it = |other: &Finding| {
+            let is_overruled = other.cause == "system.permission" && is_no_denial(echo, &findings, seen);
+            !is_overruled && accounts_for(other, echo)
+        };
         let cause = rivals.iter().find(|&&other| other != index && stays[other] && takes_it(&findings[other]));
         if let Some(&cause) = cause {
             stays[index] = false;
@@ -111,6 +104,24 @@ fn fold(mut findings: Vec<Finding>, seen: &[&str]) -> Vec<Finding> {
         }
     }
     findings.into_iter().zip(stays).filter_map(|(finding, stays)| stays.then_some(finding)).collect()
+}
+
+/// There can be a finding for each of thousands of files, and the first of a kind stands for the others.
+fn one_of_each_kind(findings: &[Finding]) -> Vec<usize> {
+    let mut kinds = BTreeSet::new();
+    let mut is_first = |one: &Finding| kinds.insert((one.cause, one.severity, one.certainty, is_of_a_file(one)));
+    (0..findings.len()).filter(|&index| is_first(&findings[index])).collect()
+}
+
+/// A denial can make a program say that a file is missing, but it removes none: it does not account for what was seen
+/// on the machine, nor for the echoes of a file that was seen to be gone.
+fn is_no_denial(echo: &Finding, findings: &[Finding], seen: &[&str]) -> bool {
+    let is_absence = |other: &&Finding| other.cause == "toolkit.incomplete" && seen.contains(&other.cause);
+    seen.contains(&echo.cause) || findings.iter().filter(is_absence).any(|absence| accounts_for(absence, echo))
+}
+
+fn names_no_cause(finding: &Finding) -> bool {
+    matches!(finding.cause, "none" | "unknown")
 }
 
 fn is_of_a_file(finding: &Finding) -> bool {
@@ -127,7 +138,7 @@ fn accounts_for(cause: &Finding, echo: &Finding) -> bool {
         echo.explains.first().is_some_and(|symptom| symptom.origin == own.origin && symptom.origin.line.is_some())
     };
     match echo.cause {
-        "none" | "unknown" => cause.cause != echo.cause,
+        _ if names_no_cause(echo) => cause.cause != echo.cause,
         // What was seen in one file or package accounts for what a log says of it, and for nothing else that was seen.
         _ if is_of_a_file(cause) && echo.explains.is_empty() => false,
         other if is_of_a_file(cause) && other == cause.cause => cause.is_firm() && echo.subject.is_empty(),

@@ -3,6 +3,9 @@
 use cuwhy_model::knowledge::{self, Part};
 use cuwhy_model::{AnyPath, CommandLine, CudaVersion, Distribution, Facts, Fix, Layout, Os, Toolkit, Version};
 
+/// The drivers of one series count up from its number: 470 has 472.12 on Windows.
+const BRANCH_STEP: u32 = 5;
+
 fn with_command(facts: &Facts, summary: String, command: Option<String>) -> Fix {
     let command = command.map(|command| CommandLine::new(command.split(' ')).quoted(facts.shell()));
     Fix { command, ..Fix::new(summary) }
@@ -92,8 +95,17 @@ pub fn part(facts: &Facts, part: &Part, version: Option<CudaVersion>) -> Fix {
 pub fn driver(facts: &Facts, cuda: Option<CudaVersion>) -> Fix {
     let os = if facts.on_windows() || facts.in_wsl() { Os::Windows } else { Os::Linux };
     let least = cuda.and_then(|cuda| knowledge::native_driver(cuda, os));
-    let which =
-        least.map_or_else(|| "a current NVIDIA driver".to_owned(), |least| format!("NVIDIA driver {least} or newer"));
+    let last = facts.gpus.iter().filter_map(|gpu| knowledge::last_driver_branch(gpu.capability?)).min();
+    let which = match (least, last) {
+        (Some(least), Some(last)) if least.0.major() >= last + BRANCH_STEP => {
+            return Fix::new(format!(
+                "Use a newer GPU: it takes driver {least}, and the {last} series is the last for this one"
+            ));
+        }
+        (Some(least), _) => format!("NVIDIA driver {least} or newer"),
+        (None, Some(last)) => format!("an NVIDIA driver of the {last} series, the last for this GPU"),
+        (None, None) => "a current NVIDIA driver".to_owned(),
+    };
     match os {
         _ if facts.in_wsl() => {
             Fix::new(format!("Install {which} in Windows, not inside WSL, then run `wsl --shutdown`"))

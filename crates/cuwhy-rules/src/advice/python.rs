@@ -5,6 +5,9 @@ use cuwhy_model::{CommandLine, CudaVersion, Facts, Fix, FrameworkKind, knowledge
 
 use super::install;
 
+/// The CUDA to choose without word of the driver: most drivers in use run it.
+const WIDELY_RUN: u32 = 12;
+
 /// `pip` with these arguments, for the environment that was looked at.
 pub(crate) fn pip(facts: &Facts, verb: &str, arguments: &[&str]) -> CommandLine {
     let python = facts.python.as_ref();
@@ -41,17 +44,20 @@ fn suits(facts: &Facts, cuda: CudaVersion) -> bool {
 
 /// The newest major version of CUDA that suits the GPUs and the driver, of those that frameworks are built for.
 fn best_major(facts: &Facts) -> Option<u32> {
-    let mut toolkits = knowledge::toolkits().iter().rev().map(|(cuda, _)| *cuda);
-    toolkits.find(|cuda| cuda.major >= 11 && suits(facts, *cuda)).map(|cuda| cuda.major)
+    let toolkits = knowledge::toolkits().iter().rev().map(|(cuda, _)| *cuda);
+    let majors: Vec<u32> =
+        toolkits.filter(|cuda| cuda.major >= 11 && suits(facts, *cuda)).map(|cuda| cuda.major).collect();
+    let is_safer = facts.driver_cuda().is_none() && majors.contains(&WIDELY_RUN);
+    if is_safer { Some(WIDELY_RUN) } else { majors.first().copied() }
 }
 
-fn install_torch(facts: &Facts) -> Option<Fix> {
-    let fits = |release, cuda| {
+fn install_torch(facts: &Facts, major: u32) -> Option<Fix> {
+    let fits = |release, cuda: CudaVersion| {
         let built = knowledge::torch_architectures(release, cuda);
         let runs = |target: &Target| {
             built.is_none_or(|built| built.iter().any(|own| target.fit(&Image::sass((*own).into())).runs()))
         };
-        suits(facts, cuda) && facts.targets().iter().all(|(_, target)| runs(target))
+        cuda.major <= major && suits(facts, cuda) && facts.targets().iter().all(|(_, target)| runs(target))
     };
     // Within one release, a build that the driver supports fully is the safer one.
     let (release, newest) = install::torch_wheel(facts, fits)?;
@@ -95,7 +101,7 @@ pub(crate) fn install(facts: &Facts, kind: FrameworkKind) -> Option<Fix> {
                 Fix::new(format!("Install a build of {kind} for CUDA {major}")).command(command.quoted(facts.shell())),
             );
         }
-        FrameworkKind::Torch => return install_torch(facts),
+        FrameworkKind::Torch => return install_torch(facts, major),
         FrameworkKind::Jax if major >= 12 => (vec![], format!("jax[cuda{major}]")),
         FrameworkKind::TensorFlow if major >= 12 => (vec!["tensorflow-cpu"], "tensorflow[and-cuda]".to_owned()),
         FrameworkKind::Jax | FrameworkKind::TensorFlow => return None,
@@ -103,7 +109,7 @@ pub(crate) fn install(facts: &Facts, kind: FrameworkKind) -> Option<Fix> {
             (vec!["cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"], format!("cupy-cuda{major}x"))
         }
         // pip would take the newest release, which is for the newest CUDA.
-        FrameworkKind::OnnxRuntime if has_cuda || knowledge::toolkits().last()?.0.major > major => {
+        FrameworkKind::OnnxRuntime if has_cuda || !suits(facts, knowledge::toolkits().last()?.0) => {
             return Some(Fix::new(format!(
                 "Install a release of onnxruntime-gpu that is built for CUDA {major} and this GPU, and no other onnxruntime"
             )));

@@ -1,9 +1,9 @@
 mod installed;
 
-use cuwhy_model::{Evidence, Facts, Finding, Fix, Hit, Level, phrases};
+use cuwhy_model::{Evidence, Facts, Finding, Fix, FrameworkKind, Hit, Level, phrases};
 
-use crate::advice::install;
-use crate::symptoms::{loader, startup};
+use crate::advice::python;
+use crate::symptoms::{best_sign, loader, startup};
 
 rule! {
     /// The installed framework or library was built without CUDA.
@@ -35,52 +35,41 @@ rule! {
     ],
 }
 
-fn fix(facts: &Facts, hit: &Hit) -> (&'static str, Fix) {
-    let major = facts.driver_cuda().map_or(12, |cuda| cuda.value.0.major.clamp(12, 13));
-    let pip = |summary: &str, words: &[&str]| {
-        Fix::new(summary).command(cuwhy_model::CommandLine::new(words.iter().copied()).quoted(facts.shell()))
-    };
+/// The framework that the line is from, if it is one whose builds are known.
+fn framework(hit: &Hit) -> Option<FrameworkKind> {
     match () {
-        () if hit.mentions(&["jaxlib"]) => (
-            "JAX",
-            pip("Install JAX with its CUDA plug-in", &["pip", "install", "--upgrade", &format!("jax[cuda{major}]")]),
-        ),
-        () if hit.mentions(&["executionprovider"]) => (
-            "ONNX Runtime",
-            pip(
-                "Uninstall onnxruntime, which hides the GPU build, and install that",
-                &["pip", "install", "--force-reinstall", "onnxruntime-gpu"],
-            ),
-        ),
-        () if hit.mentions(&["bitsandbytes"]) => (
-            "bitsandbytes",
-            pip(
-                "Install a current release, which holds CUDA libraries",
-                &["pip", "install", "--upgrade", "bitsandbytes"],
-            ),
-        ),
-        () if hit.mentions(&["opencv", "cv2"]) => (
-            "OpenCV",
-            Fix::new(
-                "Build OpenCV with `-DWITH_CUDA=ON`, and see that the program finds that one: ready-built ones lack CUDA",
-            ),
-        ),
-        () if hit.mentions(&["torch", "aten_cuda", "c10_cuda"]) && !hit.mentions(&["not compiled with gpu"]) => {
-            let driver = facts.driver_cuda().map_or(12, |cuda| cuda.value.0.major);
-            let wheel = install::torch(facts, |_, cuda| cuda.major <= driver)
-                .unwrap_or_else(|| "Install PyTorch's CUDA build".into());
-            ("PyTorch", Fix { summary: format!("Uninstall torch and torchvision. {}", wheel.summary), ..wheel })
+        () if hit.mentions(&["jaxlib"]) => Some(FrameworkKind::Jax),
+        () if hit.mentions(&["executionprovider"]) => Some(FrameworkKind::OnnxRuntime),
+        // Libraries that are built on PyTorch have it in their paths.
+        () if hit.mentions(&["bitsandbytes", "opencv", "cv2", "not compiled with gpu"]) => None,
+        () => hit.mentions(&["torch", "aten_cuda", "c10_cuda"]).then_some(FrameworkKind::Torch),
+    }
+}
+
+/// The name of what was built without CUDA, and how to get its build with it.
+fn culprit(facts: &Facts, hit: &Hit) -> (String, Fix) {
+    let general =
+        || Fix::new("Install its GPU build; or build it again from clean, with nvcc on PATH and its CUDA option on");
+    match framework(hit) {
+        Some(kind) => (kind.to_string(), python::install(facts, kind).unwrap_or_else(general)),
+        None if hit.mentions(&["bitsandbytes"]) => {
+            let upgrade = python::pip(facts, "install", &["--upgrade", "bitsandbytes"]).quoted(facts.shell());
+            (
+                "bitsandbytes".to_owned(),
+                Fix::new("Install a current release, which holds CUDA libraries").command(upgrade),
+            )
         }
-        () => (
-            "library",
-            Fix::new("Install its GPU build; or build it again from clean, with nvcc on PATH and its CUDA option on"),
-        ),
+        None if hit.mentions(&["opencv", "cv2"]) => {
+            let build = "Build OpenCV with `-DWITH_CUDA=ON`, and see that the program finds that one: ready-built ones lack CUDA";
+            ("OpenCV".to_owned(), Fix::new(build))
+        }
+        None => ("library".to_owned(), general()),
     }
 }
 
 fn finding(facts: &Facts, hit: Hit) -> Finding {
-    let (name, fix) = fix(facts, &hit);
-    let torch = facts.package("torch").filter(|torch| torch.cpu_only && name == "PyTorch");
+    let (name, fix) = culprit(facts, &hit);
+    let torch = facts.package("torch").filter(|torch| torch.cpu_only && framework(&hit) == Some(FrameworkKind::Torch));
     let evidence = torch.map(|torch| Evidence::new("the installed torch is a CPU build", &torch.origin));
     Finding::certain(format!("the installed {name} was built without CUDA")).given(evidence).explains(hit).fix(fix)
 }
@@ -129,14 +118,10 @@ fn hinted(facts: &Facts) -> Option<Finding> {
         "with arguments from the 'CUDA' backend",
         "implementation for device cuda:{n} not found"
     ]);
-    let no_half = || {
-        loader::missing(facts)
-            .find(|found| ["libc10_cuda.so", "libtorch_cuda.so"].contains(&found.name))
-            .map(|found| found.hit)
-    };
+    let no_library = loader::missing(facts).find(|found| ["libc10_cuda.so", "libtorch_cuda.so"].contains(&found.name));
     let is_cpu_torch = facts.package("torch").is_some_and(|torch| torch.cpu_only);
     let (hit, odds) =
-        no_operator.or_else(no_half).map(|hit| (hit, 70)).or_else(|| Some((startup::unavailable(facts)?, 45)))?;
+        best_sign([(no_operator, 70), (no_library.map(|found| found.hit), 70), (startup::unavailable(facts), 45)])?;
     Some(finding(facts, hit).doubt_unless(
         is_cpu_torch,
         odds,

@@ -19,7 +19,7 @@ rule! {
     /// Set it once: `-std=c++17` for nvcc, `CMAKE_CUDA_STANDARD` in CMake, `cuda_std` in Meson. Old `setup.py` files pin
     /// `-std=c++14`, which current PyTorch refuses.
     id: "flags.cxx-standard",
-    checks: [no_such_option, demanded, name_too_new, unknown_to_nvcc, given_twice],
+    checks: [no_such_option, demanded, name_too_new, unknown_to_nvcc, named_as_for_gcc, given_twice],
     consequences: &["source.error", "host.stl-needs-newer-toolkit"],
     paraphrases: &[&["c++11|c++14|c++17|c++20", "require|need|must|not support"]],
 }
@@ -135,17 +135,14 @@ fn name_too_new(facts: &Facts) -> Option<Finding> {
 fn unknown_to_nvcc(facts: &Facts) -> Option<Finding> {
     let hit = facts.failed_with(phrases![
         "Value 'c++{w}' is not defined for option 'std'",
-        "Value 'gnu++{w}' is not defined for option 'std'",
         "requires the language dialect \"CUDA{n}\"",
         "-std=c++{w} which is not supported by NVCC",
-    ])?;
+    ]);
+    let hit = hit.filter(|hit| other_name(hit.get(0)).is_none())?;
     let (toolkit, year) = (facts.toolkit_of(hit.message), hit.parse::<u32>(0));
     let newest = toolkit.and_then(|toolkit| toolkit.support()?.cxx_standard);
-    let lower = if hit.phrase.contains("gnu") {
-        year
-    } else {
-        newest.filter(|newest| Some(*newest) < year).or(year.map(|year| year.saturating_sub(3)))
-    };
+    let previous = [11, 14, 17, 20, 23].into_iter().rfind(|standard| Some(*standard) < year);
+    let lower = newest.filter(|newest| Some(*newest) < year).or(previous);
     let is_cmake = hit.phrase.contains("dialect");
     let who = if is_cmake {
         "this CMake or its nvcc".to_owned()
@@ -158,10 +155,34 @@ fn unknown_to_nvcc(facts: &Facts) -> Option<Finding> {
         .fixes(lower.map(|lower| {
             Fix::new(format!("Compile as C++{lower}, if the code allows")).change(Change::CxxStandard(lower))
         }))
+        .fixes(year.is_none().then_some("Name a standard by its year, as in `-std=c++17`"))
         .fixes(switch::newer_toolkit(facts, |_, support| {
             year.is_some() && support.cxx_standard >= year && newest < year
         }));
     Some(finding.explains(hit))
+}
+
+/// The standard to ask nvcc for in place of one of gcc's other names. Source: the gcc manual, "C Dialect Options".
+fn other_name(name: &str) -> Option<u32> {
+    match name {
+        "98" | "0x" => Some(11),
+        "1y" => Some(14),
+        "1z" => Some(17),
+        "2a" => Some(20),
+        "2b" => Some(23),
+        _ => None,
+    }
+}
+
+fn named_as_for_gcc(facts: &Facts) -> Option<Finding> {
+    let hit = facts.failed_with(phrases![
+        "Value '{w}' is not defined for option 'std'",
+        "-std={w} which is not supported by NVCC"
+    ])?;
+    let (dialect, name) = hit.get(0).split_once("++")?;
+    let year = other_name(name).or_else(|| name.parse().ok().filter(|_| dialect == "gnu"))?;
+    let fix = Fix::new(format!("Compile as C++{year}")).change(Change::CxxStandard(year));
+    Some(Finding::certain(format!("gcc takes -std={}, but nvcc does not", hit.get(0))).explains(hit).fix(fix))
 }
 
 fn given_twice(facts: &Facts) -> Option<Finding> {

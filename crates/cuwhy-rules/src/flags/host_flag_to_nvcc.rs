@@ -1,4 +1,4 @@
-use cuwhy_model::{BuildSystem, Change, Facts, Finding, Fix, Hit, phrases};
+use cuwhy_model::{BuildSystem, Change, Compile, Facts, Finding, Fix, Hit, NvccOption, phrases};
 
 use crate::advice::hazard;
 use crate::symptoms::options;
@@ -22,22 +22,25 @@ rule! {
     checks: [taken_for_its_own, unknown_option, taken_for_a_file, taken_for_a_level],
 }
 
+fn passed_on(flag: &str) -> String {
+    flag.strip_prefix("-Wl,").map_or_else(|| format!("-Xcompiler={flag}"), |rest| format!("-Xlinker={rest}"))
+}
+
+fn passing_on(flag: &str) -> Change {
+    Change::ReplaceOption { from: flag.to_owned(), to: vec![passed_on(flag)] }
+}
+
 fn finding(facts: &Facts, hit: Hit, flag: &str) -> Finding {
-    let wrapped = |flag: &str| {
-        flag.strip_prefix("-Wl,").map_or_else(|| format!("-Xcompiler={flag}"), |rest| format!("-Xlinker={rest}"))
-    };
-    let change = Change::ReplaceOption { from: flag.to_owned(), to: vec![wrapped(flag)] };
+    finding_with(facts, hit, flag, passing_on(flag))
+}
+
+fn finding_with(facts: &Facts, hit: Hit, flag: &str, change: Change) -> Finding {
     let call = facts
         .compile_of(hit.message)
         .filter(|compile| !compile.command.has(&["forward-unknown-to-host-compiler", "forward-unknown-opts"]));
-    let others = call
-        .into_iter()
-        .flat_map(|compile| &compile.command.options)
-        .map(|option| option.text())
-        .filter(|other| other != flag && is_surely_for_host(other));
-    let fix = others.fold(Fix::new("Have nvcc pass it on").change(change), |fix, other| {
-        fix.change(Change::ReplaceOption { to: vec![wrapped(&other)], from: other })
-    });
+    let options = call.into_iter().flat_map(|compile| &compile.command.options).map(NvccOption::text);
+    let others = options.filter(|other| other != flag && is_surely_for_host(other));
+    let fix = Fix::new("Have nvcc pass it on").change(change).changes(others.map(|other| passing_on(&other)));
     let is_cmake = facts.build_system.is_some_and(BuildSystem::is_cmake);
     let owner = if flag.starts_with("-Wl,") { "linker" } else { "host compiler" };
     Finding::certain(format!("{flag} is a flag for the {owner}, and nvcc does not know it"))
@@ -108,19 +111,28 @@ fn taken_for_a_file(facts: &Facts) -> Option<Finding> {
     }
 }
 
-/// nvcc's `-O` and `-m` take only a number.
+/// nvcc's `-O` and `-m` take only a number. So do `--threads` and others, and the message does not name the option.
 fn taken_for_a_level(facts: &Facts) -> Option<Finding> {
-    let hit = facts
-        .failed_with(phrases!["nvcc fatal : '{w}': expected a number"])
-        .filter(|hit| hit.get(0).starts_with(char::is_alphabetic))?;
-    let is_level = ["fast", "s", "g", "z", "x", "d", "b2", "i"].contains(&hit.get(0));
-    let flag = format!("-{}{}", if is_level { 'O' } else { 'm' }, hit.get(0));
-    Some(finding(facts, hit, &flag))
+    let hit = facts.failed_with(phrases!["nvcc fatal : '{w}': expected a number"])?;
+    let value = hit.get(0);
+    let is_level = ["fast", "s", "g", "z", "x", "d", "b2", "i"].contains(&value);
+    let flag = format!("-{}{value}", if is_level { 'O' } else { 'm' });
+    let is_given = |compile: &Compile| compile.command.options.iter().any(|option| option.text() == flag);
+    let is_for_host = is_level || is_surely_for_host(&flag) || facts.compile_of(hit.message).is_some_and(is_given);
+    is_for_host.then(|| finding(facts, hit, &flag))
 }
 
-/// nvcc has a -Werror too, which takes the next argument as its value.
+/// nvcc has a -Werror too, with other values. A bare one swallows the next argument.
 fn taken_for_its_own(facts: &Facts) -> Option<Finding> {
-    Some(finding(facts, facts.failed_with(phrases!["is not defined for option 'Werror'"])?, "-Werror"))
+    let hit = facts.failed_with(phrases!["Value '{t}' is not defined for option 'Werror'"])?;
+    let value = hit.get(0);
+    if value.chars().all(|c| c.is_ascii_lowercase() || c == '-') && !value.starts_with('-') {
+        return Some(finding(facts, hit, &format!("-Werror={value}")));
+    }
+    let apart =
+        Change::ReplaceOption { from: format!("-Werror {value}"), to: vec![passed_on("-Werror"), value.to_owned()] };
+    let change = if facts.compile_of(hit.message).is_some() { apart } else { passing_on("-Werror") };
+    Some(finding_with(facts, hit, "-Werror", change))
 }
 
 /// nvcc stops at the first flag that it does not know, and would stop at these next.
@@ -138,7 +150,19 @@ fn is_surely_for_host(flag: &str) -> bool {
         "-ffast-math",
     ];
     flags.contains(&flag)
-        || ["-Wl,", "-march=", "-mtune=", "-mavx", "-msse", "-fno-", "-fvisibility"]
-            .iter()
-            .any(|start| flag.starts_with(start))
+        || [
+            "-Wl,",
+            "-march=",
+            "-mtune=",
+            "-mcpu=",
+            "-mavx",
+            "-msse",
+            "-mfma",
+            "-mf16c",
+            "-mno-",
+            "-fno-",
+            "-fvisibility",
+        ]
+        .iter()
+        .any(|start| flag.starts_with(start))
 }

@@ -1,5 +1,5 @@
 use cuwhy_model::knowledge::{self, BadPair, Range};
-use cuwhy_model::{Facts, Family, Finding, Fix, Hit, Severity, Version, phrases};
+use cuwhy_model::{Facts, Family, Finding, Fix, Hit, Os, Severity, Version, phrases};
 
 use crate::advice::{cite, switch};
 use crate::symptoms::compiler;
@@ -47,10 +47,15 @@ fn others(facts: &Facts) -> Vec<Fix> {
     fixes
 }
 
+/// glibc declares `__floorf` too, and source that takes it for one of CUDA's intrinsics gets the same error.
+fn may_be_visual_studio(facts: &Facts) -> bool {
+    facts.system.os != Some(Os::Linux)
+}
+
 fn host_only_math(facts: &Facts) -> Option<Finding> {
     let hit = facts
         .all_failed_with(phrases!["__floorf", "__ceilf", "__copysignf", "__roundf", "__truncf"])
-        .find(|hit| hit.mentions(&["device", "global"]))?;
+        .find(|hit| hit.mentions(&["device", "global"]) && may_be_visual_studio(facts))?;
     let name = hit.phrase.trim_start_matches('_');
     let title =
         format!("in Visual Studio 16.9, {} of a float calls a function that GPUs lack", name.trim_end_matches('f'));
@@ -65,7 +70,7 @@ fn integer_power(facts: &Facts) -> Option<Finding> {
         "function(\"std::pow<{} from a __",
     ])?;
     let finding =
-        finding(facts, hit, "with this Visual Studio, pow with an integer exponent has no version for the GPU");
+        finding(facts, hit, "with this host compiler, pow with an integer exponent has no version for the GPU");
     Some(
         finding
             .fix("Give both arguments one type, as in `pow(x, 3.0)` or `powf(x, 3.0f)`, or multiply")

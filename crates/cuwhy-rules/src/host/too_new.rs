@@ -35,6 +35,9 @@ rule! {
     ],
 }
 
+const BY_AGE: &str =
+    "Use a host compiler from before the toolkit came out, or a newer toolkit; `cuwhy doctor` names the versions";
+
 fn finding(
     facts: &Facts,
     family: Family,
@@ -55,9 +58,12 @@ fn finding(
     fixes.extend(toolkits);
     fixes.sort_by_key(|fix| fix.changes.is_empty());
     if fixes.is_empty() {
-        fixes.push(Fix::new(
-            "Install a newer toolkit: Visual Studio 2022 needs CUDA 12.4 from 17.10 on, and 2026 needs 13.2",
-        ));
+        fixes.push(Fix::new(match family {
+            Family::Msvc => {
+                "Install a newer toolkit: Visual Studio 2022 needs CUDA 12.4 from 17.10 on, and 2026 needs 13.2"
+            }
+            Family::Gcc | Family::Clang => BY_AGE,
+        }));
     }
     let skip = Fix::new("Turn the check off")
         .change(Change::add("-allow-unsupported-compiler"))
@@ -178,6 +184,6 @@ fn unrecognized(facts: &Facts) -> Option<Finding> {
     let odds = if hit.phrase.contains("valid") || hit.phrase.contains("programs") { 50 } else { 40 };
     let finding = Finding::certain(format!("the host compiler is too new for {}", cite::toolkit_name(toolkit)))
         .explains(hit)
-        .fix("Use a host compiler from before the toolkit came out, or a newer toolkit; `cuwhy doctor` names the versions");
+        .fix(BY_AGE);
     Some(finding.doubt(odds, "compile an empty .cu file with the same nvcc: it then says \"unsupported version\""))
 }

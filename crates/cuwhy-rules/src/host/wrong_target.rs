@@ -1,4 +1,4 @@
-use cuwhy_model::{BuildSystem, Change, Cpu, Evidence, Facts, Finding, Fix, Hit, HostCompiler, phrases};
+use cuwhy_model::{BuildSystem, Change, Cpu, Evidence, Facts, Finding, Fix, Hit, HostCompiler, Os, phrases};
 
 use crate::advice::switch;
 use crate::symptoms::{compiler, crash, machine};
@@ -32,6 +32,10 @@ fn builds_64_bits(facts: &Facts) -> Option<String> {
     (facts.compiler()?.target? == Cpu::X64).then(|| "a 32-bit compiler (this one builds for x64)".to_owned())
 }
 
+fn kind_of_code(target: Cpu) -> &'static str {
+    if target == Cpu::X86 { "32-bit" } else { target.name() }
+}
+
 fn narrow<'a>(facts: &'a Facts, hit: &Hit) -> Option<&'a HostCompiler> {
     facts.compiler_of(hit.message).filter(|compiler| compiler.target.is_some_and(|cpu| cpu != Cpu::X64))
 }
@@ -62,7 +66,9 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
         let name = own.path.as_ref().map_or_else(|| own.to_string(), ToString::to_string);
         Evidence::new(format!("{name} builds for {}", own.target.map_or("", Cpu::name)), &own.origin)
     });
-    let finding = Finding::certain("nvcc is using a cl.exe that builds 32-bit code").given(evidence).explains(hit);
+    let kind = kind_of_code(own.and_then(|own| own.target).unwrap_or(Cpu::X86));
+    let finding =
+        Finding::certain(format!("nvcc is using a cl.exe that builds {kind} code")).given(evidence).explains(hit);
     Finding { ruled_out: machine::cleared(facts), ..finding.fixes(fixes(facts, own)) }
 }
 
@@ -82,11 +88,18 @@ fn pointer_sizes(facts: &Facts) -> Option<Finding> {
     ]);
     let is_theirs =
         |hit: &Hit| hit.message.place.is_none() || compiler::in_toolkit(hit) || compiler::in_cxx_library(hit);
-    hits.find(|hit| is_theirs(hit) || !hit.phrase.ends_with("'r'")).map(|hit| {
-        // With 64-bit pointers, a `long` on Windows is too narrow for `l` as well.
-        let is_firm = !hit.phrase.ends_with("'l'");
-        finding(facts, hit).doubt_unless(is_firm, 50, CHECK)
-    })
+    let hit = hits.find(|hit| is_theirs(hit) || !hit.phrase.ends_with("'r'"))?;
+    if facts.system.os == Some(Os::Linux) {
+        let finding = Finding::certain("the host compiler builds 32-bit code, and the source needs 64 bits")
+            .explains(hit)
+            .fix("Drop any `-m32`; on a 32-bit system, give a pointer in inline assembly the constraint `r`");
+        return Some(
+            finding.doubt(50, "does `g++ -dumpmachine` name a 32-bit processor, or does the build pass -m32?"),
+        );
+    }
+    // With 64-bit pointers, a `long` on Windows is too narrow for `l` as well.
+    let is_firm = !hit.phrase.ends_with("'l'");
+    Some(finding(facts, hit).doubt_unless(is_firm, 50, CHECK))
 }
 
 fn asked_for_32_bits(facts: &Facts) -> Option<Finding> {
@@ -137,7 +150,7 @@ fn on_this_machine(facts: &Facts) -> Option<Finding> {
     let (toolkit, own) = (machine::checked_toolkit(facts)?, facts.compiler()?);
     let cpu = if facts.on_windows() { Cpu::X64 } else { facts.machine.as_ref()?.cpu? };
     let (target, path) = (own.target.filter(|target| *target != cpu)?, own.path.as_ref()?);
-    let kind = if target == Cpu::X86 { "32-bit" } else { target.name() };
+    let kind = kind_of_code(target);
     let chosen = match own.origin.source.as_str() {
         "PATH" => format!("the first {} on PATH is {path}", path.file_name()),
         chooser => format!("{chooser} names {path}"),

@@ -32,6 +32,15 @@ rule! {
 const CHECK: &str = "put `cuwhy run --` before the program: it names the kernel that faulted";
 const LOOK: &str = "Look in that kernel for an index past the end, a host or freed pointer, or data on another GPU";
 
+/// From `k()+0x20 in C:\src\k.cu:12`, or from older releases `0x20 in /src/k.cu:12:k()`.
+fn location(frame: &str) -> Option<Location> {
+    let (_, place) = frame.rsplit_once(" in ")?;
+    place.match_indices(':').find_map(|(at, _)| {
+        let line = place[at + 1..].split(':').next()?.trim().parse().ok()?;
+        Some(Location { file: place[..at].to_owned(), line })
+    })
+}
+
 fn sanitized(facts: &Facts) -> Option<Finding> {
     let hit = facts.said(phrases![
         "Invalid __{w} {w} of size {n}",
@@ -40,16 +49,7 @@ fn sanitized(facts: &Facts) -> Option<Finding> {
         "Warp Misaligned Address"
     ])?;
     let frame = facts.all_said(phrases!["========= at {t}"]).find(|frame| frame.position > hit.position);
-    let place = frame.as_ref().and_then(|frame| {
-        frame
-            .get(0)
-            .rsplit_once(" in ")?
-            .1
-            .split(':')
-            .collect::<Vec<_>>()
-            .windows(2)
-            .find_map(|pair| Some(Location { file: pair[0].to_owned(), line: pair[1].trim().parse().ok()? }))
-    });
+    let place = frame.as_ref().and_then(|frame| location(frame.get(0)));
     let is_misaligned = hit.around(0, 5).iter().any(|line| line.mentions(&["misaligned"]));
     let at = place.as_ref().map(|place| format!(" at {}:{}", place.file, place.line)).unwrap_or_default();
     let address = hit.around(0, 5).iter().find(|line| line.mentions(&["address 0x", "access at 0x", "access to 0x"]));

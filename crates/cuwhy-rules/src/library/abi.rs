@@ -1,6 +1,6 @@
 mod loaded;
 
-use cuwhy_model::{Facts, Finding, Hit, phrases};
+use cuwhy_model::{Facts, Finding, FrameworkKind, Hit, phrases};
 
 use crate::advice::check;
 use crate::symptoms::loader;
@@ -28,9 +28,9 @@ rule! {
 }
 
 fn finding(facts: &Facts, hit: Hit, file: &str) -> Finding {
-    let framework = if hit.mentions(&["tensorflow"]) { "TensorFlow" } else { "PyTorch" };
+    let framework = if hit.mentions(&["tensorflow"]) { FrameworkKind::TensorFlow } else { FrameworkKind::Torch };
     let version = facts
-        .package("torch")
+        .package(framework.package())
         .and_then(|torch| torch.version)
         .map(|version| format!(" ({version})"))
         .unwrap_or_default();

@@ -83,7 +83,7 @@ fn is_ours(found: &Named) -> bool {
 fn named(facts: &Facts) -> Option<Finding> {
     let found = loader::missing(facts).filter(is_ours).min_by_key(|found| !found.hit.message.may_be_failure())?;
     let is_wrapper = !loader::is_of_cuda(found.name) && found.name != "libcuda.so" && !found.name.starts_with("zlib");
-    let title = match found.hit.mentions(&["126", "dependencies"]) {
+    let title = match found.hit.mentions(&[" 126", "dependencies"]) {
         true => format!("{}, or a library that it needs, cannot be found", found.name),
         false => format!("{} cannot be found", found.name),
     };

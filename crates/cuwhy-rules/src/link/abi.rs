@@ -39,7 +39,8 @@ fn not_position_independent(facts: &Facts) -> Option<Finding> {
     let hit = facts.failed_with(phrases!["recompile with -fPIC", "recompile with -fPIE"])?;
     let fix =
         Fix::new("Compile every object of it as position-independent code").change(Change::add("-Xcompiler=-fPIC"));
-    Some(Finding::certain("an object built without -fPIC goes into a shared library").explains(hit).fix(fix))
+    let output = if hit.phrase.ends_with("PIE") { "a position-independent program" } else { "a shared library" };
+    Some(Finding::certain(format!("an object built without -fPIC goes into {output}")).explains(hit).fix(fix))
 }
 
 fn libraries_differ(facts: &Facts) -> Option<Finding> {

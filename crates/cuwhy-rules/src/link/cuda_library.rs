@@ -1,7 +1,7 @@
 use cuwhy_model::{AnyPath, BuildSystem, Change, Facts, Finding, Fix, knowledge, phrases};
 
 use crate::advice::{check, install};
-use crate::symptoms::{api, linker, something_failed};
+use crate::symptoms::{Named, api, linker, something_failed};
 
 rule! {
     /// A CUDA library is not named to the linker, or is not on its search path.
@@ -13,6 +13,7 @@ rule! {
     ///
     /// - `undefined reference to cudaMalloc`, `LNK2019: unresolved external symbol cublasCreate_v2`
     /// - `cannot find -lcudart`, `cannot find -lcuda`, `LNK1181: cannot open input file 'cudart.lib'`
+    /// - `cannot find -lcudrt`, `-lcublaslt` or `-llibcudart.so`: the name is misspelt.
     ///
     /// ## How to fix
     ///
@@ -20,7 +21,7 @@ rule! {
     ///   the folder is `lib`; on Windows, `lib\x64`. In CMake, link `CUDA::cudart`.
     /// - `-lcuda` is the driver's library. Link the stand-in in `lib64/stubs`, but keep that folder off `LD_LIBRARY_PATH`.
     id: "link.cuda-library",
-    checks: [static_needs_more, not_on_path, not_named, needed_by_another, unknown_to_cmake],
+    checks: [static_needs_more, misspelt, not_on_path, not_named, needed_by_another, unknown_to_cmake],
 }
 
 /// Symbols by their start; the first match counts.
@@ -69,24 +70,51 @@ fn search_path(facts: &Facts, library: &str) -> Fix {
     Fix::new(format!("Put {folder} on the linker's search path")).change(change)
 }
 
+/// The library of CUDA's that the name after `-l` is a slip for.
+fn meant(written: &str) -> Option<&'static str> {
+    let libraries = || OWNERS.into_iter().map(|(_, library)| library);
+    if written.ends_with(".lib") || libraries().any(|library| library == written) {
+        return None;
+    }
+    let lower = written.to_ascii_lowercase();
+    let bare = lower.trim_start_matches("lib").split('.').next()?.trim_end_matches("_v2");
+    // Other libraries are one letter away too: cblas, rccl and cudf, and of CUDA's own, cufftw.
+    let is_slip = |library: &&str| {
+        library.len() > 4
+            && bare.starts_with(&library[..2])
+            && strsim::damerau_levenshtein(bare, library) == 1
+            && knowledge::part_of(&format!("-l{bare}")).is_none()
+    };
+    libraries().find(|library| library.eq_ignore_ascii_case(bare)).or_else(|| libraries().find(is_slip))
+}
+
+fn misspelt(facts: &Facts) -> Option<Finding> {
+    let (library, found) = linker::missing_libraries(facts).find_map(|found| Some((meant(found.name)?, found)))?;
+    let (written, right) = (format!("-l{}", found.name), format!("-l{library}"));
+    let finding = Finding::certain(format!("{written} is a slip for {right}")).explains(found.hit);
+    let fix = Fix::new("Correct the name").change(Change::ReplaceOption { from: written, to: vec![right] });
+    Some(finding.fix(fix).doubt(90, format!("do you have a library of your own that is named {}?", found.name)))
+}
+
 fn not_on_path(facts: &Facts) -> Option<Finding> {
     let (found, library) = linker::missing_libraries(facts).find_map(|found| {
         let library = AnyPath::new(found.name).file_name().trim_end_matches(".lib").to_owned();
         let is_ours = ["cuda", "nvidia-ml", "nvcuvid", "nvToolsExt", "culibos"].contains(&library.as_str())
             || knowledge::part_of(&format!("-l{library}")).is_some();
-        is_ours.then_some((found, library))
+        (is_ours && meant(found.name).is_none()).then_some((found, library))
     })?;
     let version = facts.toolkit().and_then(|toolkit| toolkit.version);
     let part = knowledge::part_of(&format!("-l{library}")).filter(|_| library != "cuda");
     let fix = part
         .map(|part| install::part(facts, part, version))
         .map(|fix| Fix { summary: format!("If it is not there: {}", fix.summary), ..fix });
+    let file = linker::static_file(found.name);
     let finding = Finding::certain(format!("the linker does not find CUDA's library {library}"))
         .explains(found.hit)
         .fix(search_path(facts, &library))
         .fixes(fix);
     // nvcc names these two with their folder, so they may be absent altogether.
-    let is_there = facts.toolkit().is_some_and(|toolkit| toolkit.has_sound(&format!("lib{library}.a")));
+    let is_there = facts.toolkit().is_some_and(|toolkit| toolkit.has_sound(&file));
     let is_firm = is_there || (!library.starts_with("cudart_static") && library != "cudadevrt");
     Some(finding.doubt_unless(is_firm, 60, check::STATIC_RUNTIME_THERE))
 }
@@ -104,6 +132,8 @@ fn not_named(facts: &Facts) -> Option<Finding> {
     let found = linker::undefined_symbols(facts).find(|found| {
         is_ours(found.name) && !found.hit.mentions(&[&format!("{}(", found.name.to_ascii_lowercase())])
     })?;
+    let is_of_api = |other: Named| is_ours(other.name) && !api::may_be_users_own(other.name);
+    let may_be_own = !linker::undefined_symbols(facts).any(is_of_api);
     let is_removed =
         |name: &str| name.contains("RegisterTexture") || knowledge::api(name).is_some_and(|api| api.removed.is_some());
     let is_other_version = linker::undefined_symbols(facts)
@@ -121,6 +151,11 @@ fn not_named(facts: &Facts) -> Option<Finding> {
         Finding::certain(format!("the program uses {}, but is not linked with the library {library}", found.name))
             .explains(found.hit)
             .fix(Fix::new("Link it").change(Change::add(&format!("-l{library}"))));
+    if may_be_own {
+        return Some(
+            finding.doubt(30, format!("is {} a function of your own, whose file is not in the link?", found.name)),
+        );
+    }
     Some(finding.doubt_unless(
         !(is_other_version || (is_recent && is_alone)),
         if is_other_version { 45 } else { 50 },

@@ -69,6 +69,18 @@ pub fn looks_like_cuda(name: &str) -> bool {
         && !name.contains("Check")
 }
 
+/// People give their own functions names such as `cudaAddVectors`. Those of the runtime and the driver go on with one of
+/// these words. Source: the exports of libcudart and libcuda 12.8.
+pub fn may_be_users_own(function: &str) -> bool {
+    const WORDS: &str = "Array Checkpoint Choose Coredump Create Ctx D3D Destroy Dev Driver EGL Event External Flush Free Func \
+        GL Get Graph Green Host Import Init Ipc Kernel Launch Library Link Malloc Mem Mipmapped Module Multicast Occupancy \
+        Param Peek Pointer Profiler Runtime Set Signal Stream Surf Tensor Tex Thread User VDPAU Wait";
+    let rest = function.strip_prefix("cuda").or(function.strip_prefix("cu")).unwrap_or_default();
+    rest.starts_with(char::is_uppercase)
+        && !WORDS.split(' ').any(|word| rest.starts_with(word))
+        && knowledge::api(function).is_none()
+}
+
 /// Such a name is unknown only for want of an `#include`.
 fn is_in_every_toolkit(name: &str) -> bool {
     let starts = [

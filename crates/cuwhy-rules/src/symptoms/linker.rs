@@ -51,3 +51,8 @@ pub fn is_wanted_by_cuda(symbol: &Named) -> bool {
     let before = symbol.hit.message.text.get(..symbol.hit.offset).unwrap_or_default();
     before.split([' ', ':']).any(|word| word.contains(".so") && super::loader::is_of_cuda(word))
 }
+
+/// The file that one of [`missing_libraries`] would be as a static library.
+pub fn static_file(library: &str) -> String {
+    if library.ends_with(".lib") { library.to_owned() } else { format!("lib{library}.a") }
+}

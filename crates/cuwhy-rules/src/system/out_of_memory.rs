@@ -44,7 +44,7 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
 }
 
 fn exhausted(facts: &Facts) -> Option<Finding> {
-    let hit = facts.failed_with(phrases![
+    let mut hits = facts.all_failed_with(phrases![
         "died due to signal 9",
         "Killed signal terminated program",
         "internal compiler error: Killed",
@@ -64,8 +64,17 @@ fn exhausted(facts: &Facts) -> Option<Finding> {
         "WinError 1455",
         "DefaultCPUAllocator: not enough memory",
         "DefaultCPUAllocator: can't allocate memory",
-    ])?;
-    Some(finding(facts, hit))
+    ]);
+    // `docker inspect` and a cgroup's counters name the killer also when it has not struck.
+    let denies = |hit: &Hit| {
+        let value = hit.message.text[hit.offset..]
+            .split(['"', ' ', '\t', '=', ':', ','])
+            .filter(|word| !word.is_empty())
+            .nth(1);
+        let is_unset = matches!(value, Some("0" | "false"));
+        hit.mentions(&["oom"]) && (is_unset || hit.mentions(&["disable"]))
+    };
+    Some(finding(facts, hits.find(|hit| !denies(hit))?))
 }
 
 fn killed(facts: &Facts) -> Option<Finding> {

@@ -81,9 +81,12 @@ fn no_header(facts: &Facts) -> Option<Finding> {
     };
     let found = compiler::missing_headers(facts).find(|found| knowledge::part_of(found.name).is_some())?;
     let hit = &found.hit;
+    // In a parallel build, a call of nvcc may stand beside the error of another job's g++.
+    let is_plain_cxx = [".cpp", ".cc", ".cxx", ".c"].iter().any(|end| compiler::file_of(hit).ends_with(end));
     let by_nvcc = hit.mentions(&["<command-line>", ".cu:", ".cu(", ".cuh"])
         || compiler::in_toolkit(hit)
-        || hit.near(6, &["nvcc", ".cu:", "torch/include"]);
+        || hit.near(6, &["torch/include"])
+        || (!is_plain_cxx && hit.near(6, &["nvcc", ".cu:"]));
     let odds = match is_of_this_version(found.name) {
         false if version.is_some() => return None,
         _ if api::is_changing_header(found.name) => 48,
@@ -101,7 +104,7 @@ fn no_static_runtime(facts: &Facts) -> Option<Finding> {
     let found = linker::missing_libraries(facts)
         .find(|found| found.name.starts_with("cudart_static") || found.name.starts_with("cudadevrt"))?;
     let by_nvcc = found.hit.near(10, &["--start-group", "nvcc", "cmakecudacompilerid"]);
-    let file = format!("lib{}.a", found.name.trim_end_matches(".lib"));
+    let file = linker::static_file(found.name);
     if facts.toolkit().is_some_and(|toolkit| toolkit.has_sound(&file)) {
         return None;
     }

@@ -72,3 +72,37 @@ fn a_warning_is_not_the_cause_of_the_error_beside_it() {
     let findings = findings(log.as_bytes());
     assert!(findings.len() == 1 && findings[0].cause == "source.error" && findings[0].notes[0].contains("harmless"));
 }
+
+/// Each of these has the words of a cause, and is not it.
+#[test]
+fn a_lookalike_is_not_blamed_firmly() {
+    for (log, cause) in [
+        ("nvcc fatal   : 'auto': expected a number", "flags.host-flag-to-nvcc"),
+        ("/home/a/k.cu(1): error: identifier \"__floorf\" is undefined in device code", "host.known-bad-pair"),
+        ("k.cpp:(.text+0x33): undefined reference to `cudaAddVectors'", "link.cuda-library"),
+        ("/usr/include/cuda_fp16.hpp(9): error: invalid redeclaration of type name \"size_t\"", "host.wrong-target"),
+        ("CUDA error: 12:30:01 the worker stopped", "api.bad-argument"),
+        ("\"OOMKilled\": false,", "system.out-of-memory"),
+        ("oom_kill 0", "system.out-of-memory"),
+        ("nvcc -c k.cu\nh.cpp:1:10: fatal error: cuda_runtime.h: No such file or directory", "toolkit.incomplete"),
+    ] {
+        let (first, is_firm) = answer(log.as_bytes());
+        assert!(first != cause || !is_firm, "{log}");
+    }
+    assert_eq!(answer(b"\"OOMKilled\": true,"), ("system.out-of-memory", true));
+}
+
+#[test]
+fn another_library_is_not_taken_for_a_misspelt_one() {
+    for library in ["cblas", "cudf", "rccl", "curl", "cxsparse", "cufftw"] {
+        let findings = findings(format!("/usr/bin/ld: cannot find -l{library}").as_bytes());
+        assert!(findings.iter().all(|finding| !finding.title.contains("slip")), "{library}");
+    }
+}
+
+#[test]
+fn a_sanitizers_location_keeps_its_drive() {
+    let log = b"========= Invalid __global__ read of size 4 bytes\n=========     at k(int *)+0x20 in C:\\src\\k.cu:12";
+    let location = findings(log).remove(0).culprit.location.unwrap();
+    assert_eq!((location.file.as_str(), location.line), (r"C:\src\k.cu", 12));
+}

@@ -65,3 +65,44 @@ fn a_second_command_in_a_log_does_not_reach_a_fix() {
         assert!(findings[0].fixes.iter().all(|fix| fix.command.is_none()), "{findings:?}");
     }
 }
+
+/// The errors are those of nvcc 12.8.
+#[test]
+fn a_refused_option_is_replaced_by_one_that_nvcc_takes() {
+    let undefined =
+        |value: &str, option: &str| format!("nvcc fatal   : Value '{value}' is not defined for option '{option}'");
+    let unfound = |library: &str| format!("/usr/bin/ld: cannot find -l{library}: No such file or directory");
+    for (written, error, corrected) in [
+        ("-Werror=return-type", undefined("return-type", "Werror"), "-Xcompiler=-Werror=return-type"),
+        ("-Werror -O2", undefined("-O2", "Werror"), "-Xcompiler=-Werror -O2"),
+        ("-std=c++98", undefined("c++98", "std"), "-std=c++11"),
+        ("-std=c++1z", undefined("c++1z", "std"), "-std=c++17"),
+        ("-std=gnu++17", undefined("gnu++17", "std"), "-std=c++17"),
+        ("-lcudrt", unfound("cudrt"), "-lcudart"),
+        ("-lcublaslt", unfound("cublaslt"), "-lcublasLt"),
+        ("-llibcurand.so", unfound("libcurand.so"), "-lcurand"),
+    ] {
+        let findings = findings(format!("$ nvcc {written} k.cu\n{error}\n").as_bytes());
+        let commands: Vec<_> = findings[0].fixes.iter().map(|fix| fix.command.clone()).collect();
+        assert_eq!(commands, [Some(format!("nvcc {corrected} k.cu"))]);
+    }
+}
+
+#[test]
+fn a_frameworks_build_suits_the_driver_and_the_system() {
+    let fix = |context: &str| {
+        let log = format!("{context}\nWARNING: a CUDA-enabled jaxlib is not installed. Falling back to cpu.");
+        findings(log.as_bytes()).remove(0).fixes.remove(0).summary
+    };
+    assert_eq!(fix(""), "Install jax[cuda12]");
+    assert_eq!(fix("Driver Version: 580.65.06"), "Install jax[cuda13]");
+    assert!(fix(r"PS C:\a> python.exe a.py").contains("WSL"));
+}
+
+#[test]
+fn no_driver_is_suggested_that_has_dropped_the_gpu() {
+    let fix = |log: &str| findings(format!("GeForce GTX 780\n{log}").as_bytes()).remove(0).fixes.remove(0).summary;
+    assert!(fix("Found no NVIDIA driver on your system").contains("of the 470 series"));
+    let too_old = "torch 2.5.1+cu124\nRuntimeError: The NVIDIA driver on your system is too old (found version 11040)";
+    assert!(fix(too_old).starts_with("Use a newer GPU"));
+}

@@ -5,6 +5,8 @@ mod disguises;
 mod fixes;
 mod input;
 mod pages;
+#[cfg(unix)]
+mod terminal;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

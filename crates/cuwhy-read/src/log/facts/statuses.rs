@@ -153,8 +153,11 @@ fn numbers(facts: &Facts) -> impl Iterator<Item = Hit<'_>> {
         "cuda driver library init failure: {n}",
         "cudart init failure: {n}",
     ]);
-    // `CUDA error: 12:30:01 ...` or `0x2` is no code.
-    hits.filter(|hit| !hit.mentions(&[&format!("{}:0", hit.get(0))]))
+    // `CUDA error: 12:30:01` is a time.
+    hits.filter(|hit| {
+        let after = hit.message.text[hit.offset..].split_once(hit.get(0)).map_or("", |(_, after)| after);
+        !after.strip_prefix(':').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    })
 }
 
 /// CUDA 10.1 moved most errors to 100 and above. The small numbers that programs still print kept their meaning.
