@@ -177,6 +177,13 @@ impl Code {
         tokens.filter(move |&index| self.at(index) == name && !self.is_member(index))
     }
 
+    /// The names that these tokens assign to, or take the address of.
+    pub fn changed_names(&self, tokens: Tokens) -> impl Iterator<Item = &str> {
+        let is_changed =
+            |index: usize| self.at(index + 1) == "=" || (self.before(index, 1) == "&" && self.at(index + 1) != "[");
+        self.words(tokens).filter(move |&(index, _)| is_changed(index) && !self.is_member(index)).map(|(_, name)| name)
+    }
+
     /// Whether these tokens start at `start`.
     pub fn reads(&self, start: usize, texts: &[&str]) -> bool {
         texts.iter().enumerate().all(|(offset, text)| self.at(start + offset) == *text)

@@ -66,6 +66,7 @@ pub struct Index<'a> {
     mentions: HashMap<&'a str, Vec<(usize, usize)>>,
     headers: Vec<Vec<usize>>,
     included: Vec<OnceLock<HashSet<usize>>>,
+    pointers_to_arrays: Vec<OnceLock<HashSet<&'a str>>>,
     pub overloads_new: bool,
     /// The names of the globals that have a `device_memory`.
     pub on_device: HashSet<&'a str>,
@@ -100,7 +101,17 @@ impl<'a> Index<'a> {
         let overloads_new = by_name.get("operator").is_some_and(|operators| operators.iter().any(is_new));
         let on_device = items.iter().filter(|item| item.device_memory().is_some()).map(|item| item.name()).collect();
         let included = units.iter().map(|_| OnceLock::new()).collect();
-        Self { items, by_name, mentions, headers: headers(units), included, overloads_new, on_device }
+        let pointers_to_arrays = units.iter().map(|_| OnceLock::new()).collect();
+        Self {
+            items,
+            by_name,
+            mentions,
+            headers: headers(units),
+            included,
+            pointers_to_arrays,
+            overloads_new,
+            on_device,
+        }
     }
 
     pub fn in_file(&self, file: usize) -> &[Item<'a>] {
@@ -139,6 +150,21 @@ impl<'a> Index<'a> {
     /// Without this, a name that is not called is some variable that happens to share it.
     pub fn is_declared(&self, name: &str, file: usize) -> bool {
         !self.visible(name, file, |_| true).is_empty()
+    }
+
+    /// Whether the file of `user` declares `name` as in `float (*name)[4]`, or as a pointer to such a type.
+    pub fn points_to_arrays(&self, name: &str, user: Item<'a>) -> bool {
+        let code = user.code;
+        let is_array_type = |item: &Item| {
+            (item.head_has("typedef") || item.head_has("using")) && item.role() == Role::Global && item.head_has("[")
+        };
+        let is_declared = |&(token, _): &(usize, &str)| {
+            let is_bracketed = code.before(token, 2) == "(" && code.reads(token + 1, &[")", "["]);
+            code.before(token, 1) == "*"
+                && (is_bracketed || self.named(code.before(token, 2)).iter().take(TOO_COMMON).any(is_array_type))
+        };
+        let names = || code.words(code.program.clone()).filter(is_declared).map(|(_, name)| name).collect();
+        self.pointers_to_arrays[user.file].get_or_init(names).contains(name)
     }
 
     fn sees(&self, file: usize, other: usize) -> bool {

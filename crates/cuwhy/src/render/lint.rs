@@ -41,11 +41,11 @@ pub fn report(page: &mut Page, findings: &[Finding], summary: &Summary, is_previ
     page.paragraph(&match (summary.linted, findings.len()) {
         (0, _) => "No CUDA, C or C++ file found. --no-ignore also walks hidden and ignored files.".into(),
         (_, 0) => format!("No problems found in {files}."),
-        (_, all) => format!(
-            "{} and {} in {files}. `cuwhy cause ID` explains each.",
-            counted(errors, "error"),
-            counted(all - errors, "warning")
-        ),
+        (_, all) => {
+            let counts = [(errors, "error"), (all - errors, "warning")].into_iter().filter(|(count, _)| *count > 0);
+            let counts: Vec<String> = counts.map(|(count, noun)| counted(count, noun)).collect();
+            format!("{} in {files}. `cuwhy cause ID` explains each.", counts.join(" and "))
+        }
     });
     let repairable = findings.iter().filter(|finding| finding.fixes.iter().any(|fix| fix.command.is_some())).count();
     if repairable > 0 {

@@ -21,10 +21,11 @@ impl<'a> Walk<'_, 'a> {
             return Value::Unknown;
         }
         if let ExprKind::Member(object, method) = &call.callee.kind {
-            if let (Value::Container(block), "data" | "get") = (self.evaluate(object, Use::Perhaps), method.as_str()) {
-                return Value::Pointer(block);
+            match (self.evaluate(object, Use::Perhaps), method.as_str()) {
+                (Value::Container(block), "data") => return Value::elements(block),
+                (Value::Container(block), "get") => return Value::Pointer(block),
+                _ => self.forget(object),
             }
-            self.forget(object);
         }
         let name = call.free_name();
         let callees = self.effects.index.callees(call.name(), self.item.file);
@@ -37,7 +38,12 @@ impl<'a> Walk<'_, 'a> {
         }
         match (api::allocates(name), &call.arguments[..]) {
             (Some(memory), [target, ..]) => self.allocate(memory, target, span),
-            (_, [pointer]) if call.name() == "raw_pointer_cast" => return self.evaluate(pointer, Use::Read),
+            (_, [pointer]) if call.name() == "raw_pointer_cast" => {
+                return match self.evaluate(pointer, Use::Read) {
+                    Value::Container(block) => Value::Pointer(block),
+                    other => other,
+                };
+            }
             _ if api::is_cuda(name) || api::is_standard(name) || is_algorithm(call) => {
                 self.known_call(call);
                 if api::returns_host_memory(name) && !callees.iter().any(|callee| callee.role() == Role::Macro) {
@@ -102,10 +108,14 @@ impl<'a> Walk<'_, 'a> {
                 self.hand_over(function, position, &argument.span, &value);
             }
             // An unseen function seldom replaces a pointer that is already set.
-            let is_kept = callees.is_empty() && !is_macro && value.block().is_some() && !call.name().contains("swap");
+            let is_kept = callees.is_empty() && !is_macro && value.block().is_some() && !takes_references(call.name());
             if !is_copied && !is_kept {
                 self.forget(argument);
             }
+        }
+        for callee in callees.iter().filter(|callee| callee.role() == Role::Macro) {
+            let names = callee.code.changed_names(callee.definition.body.clone());
+            names.filter(|name| !callee.head_has(name)).for_each(|name| self.forget_place(name));
         }
         self.pinned |= callees.iter().any(|callee| self.effects.has(*callee, Effect::Pins));
         let wraps_cuda = call.arguments.first().and_then(Expr::call).is_some_and(|inner| api::is_cuda(inner.name()));
@@ -127,4 +137,8 @@ impl<'a> Walk<'_, 'a> {
 
 fn is_algorithm(call: &Call) -> bool {
     call.callee.name().is_some_and(|name| api::touches(name, 0).is_some())
+}
+
+fn takes_references(function: &str) -> bool {
+    function.contains("swap") || matches!(function, "tie" | "exchange" | "ref")
 }

@@ -91,9 +91,10 @@ impl Walk<'_, '_> {
                     self.evaluate(index, Use::Read);
                 }
                 match base {
-                    Value::Pointer(block) | Value::Container(block) if usage == Use::Address => {
-                        return Value::Pointer(block);
-                    }
+                    Value::Pointer(block) if usage == Use::Address => return Value::Pointer(block),
+                    Value::Container(block) if usage == Use::Address => return Value::elements(block),
+                    // An element that is an array stands for its address.
+                    Value::Pointer(_) if usage == Use::Read && self.points_to_arrays(pointer) => {}
                     Value::Pointer(block) => self.access(&block, span, usage, None),
                     _ => {}
                 }
@@ -139,6 +140,11 @@ impl Walk<'_, '_> {
             ExprKind::New => {}
         }
         Value::Unknown
+    }
+
+    fn points_to_arrays(&self, pointer: &Expr) -> bool {
+        let (ExprKind::Name(name) | ExprKind::Member(_, name)) = &pointer.kind else { return false };
+        self.effects.index.points_to_arrays(name, self.item)
     }
 
     pub(super) fn read_all(&mut self, expressions: &[Expr]) -> Vec<Value> {

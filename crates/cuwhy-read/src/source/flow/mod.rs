@@ -234,5 +234,8 @@ impl Walk<'_, '_> {
         (self.state.unreached, self.elsewhere) = (before.unreached, elsewhere);
         self.state.running.clear();
         self.state.join(before);
+        if code.mentions(head.start..code.skip(head.start), "&") {
+            code.changed_names(code.within(&body.span)).for_each(|name| self.state.untrack(name));
+        }
     }
 }

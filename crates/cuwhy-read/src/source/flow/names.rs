@@ -16,29 +16,46 @@ pub fn typed(variable: &Variable, value: Value) -> Value {
     match (variable.type_name.as_str(), variable.shape, value) {
         (_, Shape::Pointer, Value::Number(0)) => Value::Unset,
         (_, Shape::Pointer, value) | ("auto", _, value) => value,
+        (name, _, Value::Pointer(block) | Value::Container(block)) if is_smart_pointer(name) => Value::Container(block),
         ("dim3", _, value) => value.dim().map_or(Value::Unknown, Value::Dim),
-        ("float" | "double", ..) => Value::Unknown,
+        ("float" | "double" | "bool", ..) => Value::Unknown,
+        // It may not hold the number.
+        (name, ..) if name.ends_with("char") || name.ends_with("int8_t") => Value::Unknown,
         (name, _, Value::Dim([x, 1, 1])) if is_list && api::is_number_type(name) => Value::Number(x),
         (_, _, Value::Number(number)) => Value::Number(number),
         _ => Value::Unknown,
     }
 }
 
-/// Where a container of this type, or the one that this function makes, keeps its elements. With an allocator or a
-/// deleter of its own, that may be anywhere.
+fn is_smart_pointer(type_name: &str) -> bool {
+    let name = type_name.trim_start_matches("std::");
+    (name.starts_with("unique_ptr<") || name.starts_with("shared_ptr<")) && name.ends_with('>')
+}
+
+/// Where a container of this type, or the one that this function makes, keeps its elements. With an allocator
+/// of its own, that may be anywhere.
 pub fn container_memory(written: &str) -> Option<Memory> {
     let written: String = written.split_whitespace().collect();
     let (name, arguments) = written.trim_start_matches("std::").strip_suffix('>')?.split_once('<')?;
-    // A class may bring its own `new`.
-    let of_numbers = |element: &str| api::is_number_type(element).then_some(Memory::Host);
     match name {
         "array" => Some(Memory::Host),
         _ if arguments.contains(',') => None,
-        "unique_ptr" => of_numbers(arguments.strip_suffix("[]")?),
-        "make_unique" | "make_shared" | "make_unique_for_overwrite" => of_numbers(arguments.trim_end_matches("[]")),
+        // A class may bring its own `new`.
+        "make_unique" | "make_shared" | "make_unique_for_overwrite" => {
+            api::is_number_type(arguments.trim_end_matches("[]")).then_some(Memory::Host)
+        }
         "vector" | "thrust::host_vector" => Some(Memory::Host),
         "thrust::device_vector" => Some(Memory::Device),
         _ => None,
+    }
+}
+
+/// The variable that this one is a reference or a pointer to.
+fn aliased(variable: &Variable) -> Option<&str> {
+    let value = variable.value.as_ref()?.uncast();
+    match &value.kind {
+        ExprKind::Address(inner) => inner.name(),
+        _ => value.name().filter(|_| variable.shape == Shape::Other),
     }
 }
 
@@ -68,14 +85,18 @@ impl Walk<'_, '_> {
     }
 
     pub(super) fn declare(&mut self, variable: &Variable) {
+        let is_pointer = variable.shape == Shape::Pointer || is_smart_pointer(&variable.type_name);
         let initial = variable.value.as_ref().map(|value| match (&value.kind, variable.shape) {
-            (ExprKind::List(parts), Shape::Pointer) if parts.len() == 1 => self.evaluate(&parts[0], Use::Read),
+            (ExprKind::List(parts), _) if is_pointer && parts.len() == 1 => self.evaluate(&parts[0], Use::Read),
             (_, Shape::Other) => {
                 self.forget_names_in(&value.span);
                 Value::Unknown
             }
             _ => self.evaluate(value, Use::Read),
         });
+        if let Some(aliased) = aliased(variable) {
+            self.state.untrack(aliased);
+        }
         let (span, fixed) = (&variable.span, Home::Fixed(variable.span.clone()));
         let (value, home) = match (variable.shape, container_memory(&variable.type_name), initial) {
             (Shape::Other, ..) => (Value::Unknown, Home::Untracked),
@@ -91,6 +112,10 @@ impl Walk<'_, '_> {
 
     /// Something else may have changed what the expression names.
     pub(super) fn forget(&mut self, changed: &Expr) {
+        // A `dim3` is one value, with its `x`, `y` and `z`.
+        if let ExprKind::Member(object, _) = &changed.kind {
+            self.forget_numbers_in(&object.span);
+        }
         if let Some(place) = changed.place() {
             self.forget_place(&place);
         }

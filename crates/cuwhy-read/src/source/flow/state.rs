@@ -24,13 +24,18 @@ pub enum Value {
     Number(i64),
     Dim([i64; 3]),
     Pointer(Block),
-    /// A vector or its like, with its elements in the block.
+    /// A vector, a smart pointer or their like, with its elements in the block.
     Container(Block),
     /// A variable that itself lies in the block.
     Resident(Block),
 }
 
 impl Value {
+    /// Where a container's elements lie. Thrust wraps a device address in a class, which the host may follow.
+    pub fn elements(block: Block) -> Self {
+        if block.memory == Memory::Device { Self::Container(block) } else { Self::Pointer(block) }
+    }
+
     pub fn number(&self) -> Option<i64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
@@ -123,6 +128,13 @@ impl State {
         let slot = self.slots.entry(place.to_owned()).or_insert(Slot { value: Value::Unknown, home });
         if !matches!(slot.home, Home::Fixed(_) | Home::Untracked) {
             slot.value = value;
+        }
+    }
+
+    /// A local can now be changed under another name, so what is assigned to it later is not trusted either.
+    pub fn untrack(&mut self, name: &str) {
+        if self.get(name).is_some_and(|slot| matches!(slot.home, Home::Local(_))) {
+            self.restore(name, Some(Slot { value: Value::Unknown, home: Home::Untracked }));
         }
     }
 
