@@ -32,7 +32,7 @@ pub fn split(machine: &dyn Machine, list: &str) -> Vec<AnyPath> {
 /// `list` without the entries that mean the current folder, if it has any.
 pub fn without_current_folder(machine: &dyn Machine, list: &str) -> Option<String> {
     // An empty entry means nothing on Windows. On Linux an empty list means the current folder too.
-    let (separator, nowhere) = if machine.is_windows() { (";", "") } else { (":", "/nonexistent") };
+    let (separator, nowhere) = (machine.os().list_separator(), if machine.is_windows() { "" } else { "/nonexistent" });
     let is_here = |entry: &&str| {
         let entry = AnyPath::new(*entry);
         entry.components().next().is_none()

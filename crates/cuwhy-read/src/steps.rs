@@ -13,6 +13,8 @@ use crate::shell::{self, Lookup};
 
 /// Of a longer build, the last calls are read.
 const MOST_CALLS: usize = 2000;
+/// Only a line with one of these is parsed as a command.
+const CALL_SIGNS: &[&str] = &["nvcc", " -o", " -c", "++ ", "cc "];
 /// The variables in front of a call that bear on a compile. Others, such as LD_PRELOAD, are not taken from output.
 const KEPT_VARIABLES: &[&str] = &["NVCC_", "CUDA", "PATH", "CPATH", "CPLUS_", "LIBRARY_PATH", "TMPDIR", "LC_", "LANG"];
 
@@ -82,7 +84,7 @@ pub fn read(output: &str, dialect: Shell) -> Steps {
         } else if let Some(found) = FOLDER.captures(line) {
             steps.folders.extend(found.name("quoted").or(found.name("bare")).map(|path| AnyPath::new(path.as_str())));
             depths.push(depth(&found));
-        } else if (line.contains("nvcc") || line.contains(" -o")) && !line.trim_start().starts_with("#$") {
+        } else if CALL_SIGNS.iter().any(|sign| line.contains(sign)) && !line.trim_start().starts_with("#$") {
             commands.push((line, steps.folders.len()));
         }
     }

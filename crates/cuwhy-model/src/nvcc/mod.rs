@@ -5,7 +5,7 @@ mod programs;
 
 use serde::{Deserialize, Serialize};
 
-use names::{LOOKALIKES, PASS_THROUGH, short_name};
+use names::{JOBS, LOOKALIKES, PASS_THROUGH, short_name};
 pub use programs::{c_compiler, is_host_compiler, is_nvcc, toolkit_root};
 
 use crate::{AnyPath, Arch, Change, CommandLine, CudaVersion};
@@ -101,6 +101,10 @@ impl NvccOption {
             cuts
         });
         parts.filter(|item| !item.is_empty()).collect()
+    }
+
+    pub fn selects_job(&self) -> bool {
+        JOBS.contains(&self.name())
     }
 
     pub fn selects_architecture(&self) -> bool {

@@ -87,6 +87,13 @@ const VALUED: &[(&str, &str)] = &[
 /// Options that begin like `-l` with a value attached, and are not.
 pub const LOOKALIKES: &[&str] = &["lib", "lineinfo", "link", "lto", "ltoir"];
 
+/// The options that say where nvcc stops, and so what it makes. Source: "Options for Specifying the Compilation Phase".
+#[rustfmt::skip]
+pub const JOBS: &[&str] = &[
+    "c", "compile", "dc", "device-c", "dw", "device-w", "dlink", "device-link", "lib", "cuda", "ptx", "cubin", "fatbin",
+    "optix-ir", "ltoir", "E", "preprocess", "dryrun",
+];
+
 /// The options whose values nvcc hands to another tool as they stand.
 pub const PASS_THROUGH: &[&str] =
     &["Xarchive", "Xcicc", "Xcompiler", "Xcudafe", "Xfatbin", "Xlinker", "Xnvlink", "Xnvprune", "Xptxas", "Xtileiras"];

@@ -21,12 +21,26 @@ pub enum Difference {
     },
 }
 
+/// Which of the two commands has a unit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Bad,
+    Good,
+    Both,
+}
+
 /// A place in the merged list of both commands' units.
 struct Slot {
     unit: Unit,
-    in_bad: bool,
+    side: Side,
     /// The difference that takes it out of the bad command, or puts it in.
     difference: Option<usize>,
+}
+
+impl Slot {
+    fn in_bad(&self) -> bool {
+        self.side != Side::Good
+    }
 }
 
 pub struct Differences<'c> {
@@ -37,7 +51,8 @@ pub struct Differences<'c> {
 
 impl<'c> Differences<'c> {
     pub fn between(bad: &'c Call, good: &Call, machine: &dyn Machine) -> Self {
-        let mut differences = Self { bad, slots: Vec::new(), all: Vec::new() };
+        let wanted: Vec<Unit> = units(good, machine).into_iter().filter(|unit| !unit.is_ignored()).collect();
+        let mut differences = Self { bad, slots: merge(&units(bad, machine), &wanted), all: Vec::new() };
         let program = |call: &Call| call.program(machine).map(|path| machine.resolved(&path));
         for (name, _) in good.command.variables.iter().chain(&bad.command.variables) {
             let value = good.variable(machine, name);
@@ -49,40 +64,34 @@ impl<'c> Differences<'c> {
         if good.command.program != bad.command.program && program(good) != program(bad) {
             differences.all.push(Difference::Program(good.command.program.clone()));
         }
-        let wanted: Vec<Unit> = units(good, machine).into_iter().filter(|unit| !unit.is_ignored()).collect();
-        differences.pair(merge(&units(bad, machine), &wanted));
+        differences.pair();
         differences
     }
 
     /// Joins each dropped unit with the added one that replaces it. Mere moves come last: they seldom matter.
-    fn pair(&mut self, merged: Vec<(Unit, bool, bool)>) {
-        let mut open: Vec<usize> = (0..merged.len()).filter(|index| merged[*index].1 != merged[*index].2).collect();
-        open.retain(|index| !merged[*index].0.is_ignored());
-        self.slots = merged.into_iter().map(|(unit, in_bad, _)| Slot { unit, in_bad, difference: None }).collect();
+    fn pair(&mut self) {
+        let differs = |slot: &Slot| slot.side != Side::Both && !slot.unit.is_ignored();
+        let mut open: Vec<usize> = (0..self.slots.len()).filter(|index| differs(&self.slots[*index])).collect();
         let moves = self.take_pairs(&mut open, |old, new| old.key == new.key);
         let mut groups = self.take_pairs(&mut open, Unit::rivals);
         groups.extend(open.into_iter().map(|index| vec![index]));
         // A command that does less proves little, so those differences are the last resort too.
-        groups.sort_by_key(|group| (group.iter().any(|index| self.changes_the_job(*index)), group[0]));
+        groups.sort_by_key(|group| (group.iter().any(|index| self.slots[*index].unit.changes_the_job()), group[0]));
         for group in groups.into_iter().chain(moves) {
-            let words = |in_bad: bool| {
-                let slots = group.iter().map(|index| &self.slots[*index]).filter(|slot| slot.in_bad == in_bad);
+            let words = |side: Side| {
+                let slots = group.iter().map(|index| &self.slots[*index]).filter(|slot| slot.side == side);
                 slots.flat_map(|slot| slot.unit.words()).collect()
             };
-            self.all.push(Difference::Options { remove: words(true), add: words(false) });
+            self.all.push(Difference::Options { remove: words(Side::Bad), add: words(Side::Good) });
             group.iter().for_each(|index| self.slots[*index].difference = Some(self.all.len() - 1));
         }
     }
 
-    fn changes_the_job(&self, slot: usize) -> bool {
-        ["", "c", "dc", "E", "ptx", "cubin", "dryrun"].contains(&self.slots[slot].unit.key.0.as_str())
-    }
-
     fn take_pairs(&self, open: &mut Vec<usize>, belong: impl Fn(&Unit, &Unit) -> bool) -> Vec<Vec<usize>> {
         let mut pairs = Vec::new();
-        for old in open.clone().into_iter().filter(|index| self.slots[*index].in_bad) {
+        for old in open.clone().into_iter().filter(|index| self.slots[*index].in_bad()) {
             let fits =
-                |new: &&usize| !self.slots[**new].in_bad && belong(&self.slots[old].unit, &self.slots[**new].unit);
+                |new: &&usize| !self.slots[**new].in_bad() && belong(&self.slots[old].unit, &self.slots[**new].unit);
             if let Some(new) = open.iter().find(fits).copied() {
                 open.retain(|index| *index != old && *index != new);
                 pairs.push(vec![old, new]);
@@ -95,13 +104,13 @@ impl<'c> Differences<'c> {
     pub fn applied(&self, chosen: &[usize]) -> Call {
         let is_chosen = |slot: &Slot| slot.difference.is_some_and(|difference| chosen.contains(&difference));
         let is_opened = |origin: &usize| {
-            let mut own = self.slots.iter().filter(|slot| slot.in_bad && slot.unit.origins.contains(origin));
+            let mut own = self.slots.iter().filter(|slot| slot.in_bad() && slot.unit.origins.contains(origin));
             own.any(|slot| is_chosen(slot) || slot.unit.origins.iter().any(|other| other != origin))
         };
         let mut options: Vec<NvccOption> = Vec::new();
         let mut written = None;
-        for slot in self.slots.iter().filter(|slot| slot.in_bad != is_chosen(slot)) {
-            match slot.unit.origins.first().filter(|origin| slot.in_bad && !is_opened(origin)) {
+        for slot in self.slots.iter().filter(|slot| slot.in_bad() != is_chosen(slot)) {
+            match slot.unit.origins.first().filter(|origin| slot.in_bad() && !is_opened(origin)) {
                 Some(origin) if written == Some(origin) => {}
                 Some(origin) => {
                     options.push(self.bad.command.options[*origin].clone());
@@ -130,8 +139,8 @@ impl Difference {
     }
 }
 
-/// Both lists in one, each in its own order, by their longest common subsequence: (unit, in `bad`, in `good`).
-fn merge(bad: &[Unit], good: &[Unit]) -> Vec<(Unit, bool, bool)> {
+/// Both lists in one, each in its own order, by their longest common subsequence.
+fn merge(bad: &[Unit], good: &[Unit]) -> Vec<Slot> {
     let mut common = vec![vec![0_usize; good.len() + 1]; bad.len() + 1];
     for (b, old) in bad.iter().enumerate().rev() {
         for (g, new) in good.iter().enumerate().rev() {
@@ -141,15 +150,15 @@ fn merge(bad: &[Unit], good: &[Unit]) -> Vec<(Unit, bool, bool)> {
     }
     let (mut merged, mut b, mut g) = (Vec::new(), 0, 0);
     while b < bad.len() || g < good.len() {
-        let both = b < bad.len() && g < good.len();
-        let (in_bad, in_good) = if both && bad[b].key == good[g].key {
-            (true, true)
-        } else {
-            let from_good = b == bad.len() || (both && common[b][g + 1] >= common[b + 1][g]);
-            (!from_good, from_good)
+        let side = match (bad.get(b), good.get(g)) {
+            (Some(old), Some(new)) if old.key == new.key => Side::Both,
+            (Some(_), Some(_)) if common[b][g + 1] < common[b + 1][g] => Side::Bad,
+            (_, Some(_)) => Side::Good,
+            _ => Side::Bad,
         };
-        merged.push((if in_bad { &bad[b] } else { &good[g] }.clone(), in_bad, in_good));
-        (b, g) = (b + usize::from(in_bad), g + usize::from(in_good));
+        let unit = if side == Side::Good { &good[g] } else { &bad[b] };
+        merged.push(Slot { unit: unit.clone(), side, difference: None });
+        (b, g) = (b + usize::from(side != Side::Good), g + usize::from(side != Side::Bad));
     }
     merged
 }

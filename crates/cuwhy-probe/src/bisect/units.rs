@@ -14,12 +14,18 @@ const LISTS: &[&str] = &["I", "L", "l", "isystem", "include"];
 const ALIASES: &[(&str, &str)] =
     &[("compile", "c"), ("debug", "g"), ("device-debug", "G"), ("device-c", "dc"), ("generate-line-info", "lineinfo")];
 
+/// Equal for every spelling of the same option.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Key {
+    name: String,
+    value: String,
+}
+
 #[derive(Debug, Clone)]
 pub struct Unit {
     /// One option; or two, for a flag and its value that are passed through apart.
     pub options: Vec<NvccOption>,
-    /// Equal for every spelling of the same thing.
-    pub key: (String, String),
+    pub key: Key,
     /// The indices of the written options that it came from.
     pub origins: Vec<usize>,
 }
@@ -30,19 +36,23 @@ impl Unit {
     }
 
     pub fn is_ignored(&self) -> bool {
-        IGNORED.contains(&self.key.0.as_str())
+        IGNORED.contains(&self.key.name.as_str())
+    }
+
+    pub fn changes_the_job(&self) -> bool {
+        self.key.name.is_empty() || self.options.iter().any(NvccOption::selects_job)
     }
 
     /// Whether the two give one setting different values.
     pub fn rivals(&self, other: &Self) -> bool {
-        let macro_name = |unit: &Self| unit.key.1.split('=').next().map(str::to_owned);
-        let name = self.key.0.as_str();
+        let macro_name = |unit: &Self| unit.key.value.split('=').next().map(str::to_owned);
+        let name = self.key.name.as_str();
         let same_kind = || match name {
-            "" => self.key.1.rsplit('.').next() == other.key.1.rsplit('.').next(),
+            "" => self.key.value.rsplit('.').next() == other.key.value.rsplit('.').next(),
             "D" => macro_name(self) == macro_name(other),
             _ => true,
         };
-        name == other.key.0 && (SINGLE.contains(&name) || name == "D") && same_kind()
+        name == other.key.name && (SINGLE.contains(&name) || name == "D") && same_kind()
     }
 }
 
@@ -54,11 +64,12 @@ pub fn units(call: &Call, machine: &dyn Machine) -> Vec<Unit> {
             Call { command: NvccCommand { options: vec![written.clone()], ..call.command.clone() }, ..call.clone() };
         for option in alone.with_files_opened(machine).command.options.iter().flat_map(pieces) {
             let key = key(&option, call, machine);
-            let is_value =
-                option.passes_through() && !key.1.starts_with('-') && !(machine.is_windows() && key.1.starts_with('/'));
-            match units.last_mut().filter(|last| is_value && last.key.0 == key.0) {
+            let is_value = option.passes_through()
+                && !key.value.starts_with('-')
+                && !(machine.is_windows() && key.value.starts_with('/'));
+            match units.last_mut().filter(|last| is_value && last.key.name == key.name) {
                 Some(last) => {
-                    last.key.1 += &format!(",{}", key.1);
+                    last.key.value += &format!(",{}", key.value);
                     last.options.push(option);
                     last.origins.push(origin);
                 }
@@ -78,10 +89,10 @@ fn pieces(option: &NvccOption) -> Vec<NvccOption> {
     if items.len() < 2 { vec![option.clone()] } else { items.into_iter().map(|item| option.with_value(item)).collect() }
 }
 
-fn key(option: &NvccOption, call: &Call, machine: &dyn Machine) -> (String, String) {
+fn key(option: &NvccOption, call: &Call, machine: &dyn Machine) -> Key {
     let (name, value) = option.parts();
     let name = ALIASES.iter().find(|(long, _)| *long == name).map_or(name, |(_, short)| short);
     let value = value.unwrap_or_default();
     let path = ["", "I", "L", "isystem"].contains(&name).then(|| machine.canonical(&call.locate(value))).flatten();
-    (name.to_owned(), path.map_or_else(|| value.to_owned(), |path| path.to_string()))
+    Key { name: name.to_owned(), value: path.map_or_else(|| value.to_owned(), |path| path.to_string()) }
 }

@@ -22,13 +22,15 @@ impl Tree {
             return None;
         }
         let starts = inner.into_iter().chain(&project.steps.folders).cloned().chain(project.named_folders());
-        let above = starts.flat_map(|start| std::iter::successors(Some(start), AnyPath::parent));
+        let above = starts.flat_map(|start| start.ancestors());
         // A preset names its folder nowhere but in its file, so the usual places are tried last.
         let here = machine.current_dir();
         let below =
             ["build", "out/build"].iter().flat_map(|name| [vec![here.join(name)], machine.children(&here.join(name))]);
         let mut below: Vec<AnyPath> = below.flatten().filter(|folder| machine.is_file(&folder.join(CACHE))).collect();
-        below.truncate(usize::from(below.len() == 1 && !is_driven));
+        if is_driven || below.len() > 1 {
+            below.clear();
+        }
         above.chain(below).find_map(|folder| Self::read(machine, &folder))
     }
 

@@ -1,8 +1,9 @@
 //! Finds the compiler call that made a build fail, and makes it fail again.
 
-use cuwhy_model::{AnyPath, Finding, Level, Message, NvccCommand, VerifiedOn};
-use cuwhy_read::steps::{self, SeenCall};
+use cuwhy_model::{AnyPath, BuildSystem, Finding, Level, Message, NvccCommand, VerifiedOn};
+use cuwhy_read::steps::{self, FailedTarget, SeenCall};
 
+use super::cargo;
 use super::cmake::Tree;
 use super::make::Recipe;
 use super::project::Project;
@@ -11,16 +12,19 @@ use crate::lookup;
 
 /// How many of the calls in the output are repeated before the search gives up.
 const MOST_CONTROLS: usize = 3;
+/// Of the folders that the build entered before a call, the latest.
+const MOST_FOLDERS: usize = 50;
+/// What a compiler's call makes. Other failed targets, such as `all`, only pass a failure on.
+const OBJECTS: [&str; 5] = [".o", ".obj", ".ptx", ".cubin", ".fatbin"];
 
-/// The call that failed, or the likeliest one.
+/// A call that failed, or the likeliest one.
 pub struct Located<'m> {
     pub call: Call,
     /// What an experiment with it runs.
     pub on: VerifiedOn,
-    /// No call was seen: this is the build's nvcc, with no option but the one that it rejected.
+    /// No call was seen: this is a plain one, with no option but the one that was rejected.
     pub is_assumed: bool,
     pub recipe: Option<Recipe<'m>>,
-    pub control: Control,
 }
 
 /// What came of repeating it unchanged.
@@ -42,37 +46,77 @@ pub struct Search<'a, 'm> {
 
 impl<'m> Search<'_, 'm> {
     /// `None` if the failure has no sign of CUDA.
-    pub fn locate(&self) -> Option<Located<'m>> {
+    pub fn locate(&self) -> Option<(Located<'m>, Control)> {
         if let Some((_, call)) = self.project.direct_call() {
-            return (call.is_nvcc() || self.is_about_cuda()).then(|| self.control(call, VerifiedOn::Command));
+            let located = Located { call, on: VerifiedOn::Command, is_assumed: false, recipe: None };
+            let control = self.may_be_cudas(&located.call).then(|| self.control(&located.call, located.on))?;
+            return Some((located, control));
         }
-        let failed = &self.project.steps.failed;
-        let recipe = failed.first().and_then(|target| Recipe::of(self.project, self.lab, target));
-        let mut calls: Vec<Call> = Vec::new();
-        let (sure, unsure) = self.seen_calls();
-        let from_recipe = recipe.iter().flat_map(|recipe| recipe.calls(&[])).rev();
-        // Once the failed target's own calls are known, the rest of the build is of no interest.
-        let own: Vec<Call> = sure.into_iter().chain(from_recipe).collect();
-        let names_cuda = |message: &Message| message.level == Level::Error && message.mentions(&["nvcc", ".cu"]);
-        let may_be_nvcc = self.is_about_cuda() || self.project.log.transcript.messages().iter().any(names_cuda);
-        for call in if own.is_empty() && may_be_nvcc { unsure } else { own } {
-            if (call.is_nvcc() || self.is_about_cuda()) && !calls.iter().any(|known| known.command == call.command) {
-                calls.push(call);
-            }
-        }
-        let assumed = (calls.is_empty() && self.is_about_cuda()).then(|| self.assumed_call());
-        let is_assumed = assumed.is_some();
-        let mut best: Option<Located<'m>> = None;
-        for call in calls.into_iter().take(MOST_CONTROLS).chain(assumed) {
-            let on = if self.lacks_inputs(&call) { VerifiedOn::StandIn } else { VerifiedOn::FailedStep };
-            let located = self.control(call, on);
-            if matches!(located.control, Control::Reproduced(_) | Control::Refused(_) | Control::OutOfTime) {
-                best = Some(located);
+        let seen = self.seen_calls();
+        let mut targets = self.objects();
+        targets.extend(self.project.steps.failed.first().filter(|_| targets.is_empty()));
+        let (mut calls, mut recipe) = (Vec::new(), None);
+        for target in targets.into_iter().take(MOST_CONTROLS) {
+            recipe = Recipe::of(self.project, self.lab, target);
+            calls = self.calls_for(target, &seen, recipe.as_ref());
+            if calls.iter().any(|call| self.may_be_cudas(call)) {
                 break;
             }
-            best.get_or_insert(located);
         }
-        best.map(|located| Located { recipe, is_assumed, ..located })
+        // Once the failed target's own calls are known, the rest of the build is of no interest.
+        let names_cuda = |message: &Message| message.level == Level::Error && message.mentions(&["nvcc", ".cu"]);
+        if calls.is_empty() && (self.is_about_cuda() || self.project.log.transcript.messages().iter().any(names_cuda)) {
+            calls = seen.iter().take(2 * MOST_CONTROLS).map(|seen| self.placed(seen)).collect();
+        }
+        let mut distinct: Vec<Call> = Vec::new();
+        for call in calls.into_iter().filter(|call| self.may_be_cudas(call)) {
+            if !distinct.iter().any(|known| known.command == call.command) {
+                distinct.push(call);
+            }
+        }
+        let is_assumed = distinct.is_empty() && self.is_about_cuda();
+        distinct.extend(is_assumed.then(|| self.assumed_call()));
+        let (call, control) = self.first_to_fail(distinct)?;
+        Some((Located { on: self.runs_on(&call), call, is_assumed, recipe }, control))
+    }
+
+    /// The objects that were not built. A parallel build may have several.
+    pub fn objects(&self) -> Vec<&FailedTarget> {
+        let is_object = |target: &&FailedTarget| OBJECTS.iter().any(|end| target.name.ends_with(end));
+        self.project.steps.failed.iter().filter(is_object).collect()
+    }
+
+    /// The call that makes `target`, if it is known.
+    pub fn maker(&self, target: &FailedTarget) -> Option<Located<'m>> {
+        let recipe = Recipe::of(self.project, self.lab, target);
+        let call = self.calls_for(target, &self.seen_calls(), recipe.as_ref()).into_iter().next()?;
+        self.may_be_cudas(&call).then(|| Located { on: self.runs_on(&call), call, is_assumed: false, recipe })
+    }
+
+    /// The printed call that writes `target`, then those of its recipe from the last to the first.
+    fn calls_for(&self, target: &FailedTarget, seen: &[SeenCall], recipe: Option<&Recipe<'_>>) -> Vec<Call> {
+        let printed = seen.iter().find(|seen| writes(&seen.command, &target.name)).map(|seen| self.placed(seen));
+        printed.into_iter().chain(recipe.iter().flat_map(|recipe| recipe.calls(&[])).rev()).collect()
+    }
+
+    /// The first of `calls` that fails as the build did, or that cannot be tried. Or else the very first.
+    fn first_to_fail(&self, calls: Vec<Call>) -> Option<(Call, Control)> {
+        let mut first = None;
+        for call in calls.into_iter().take(MOST_CONTROLS) {
+            match self.control(&call, self.runs_on(&call)) {
+                control @ (Control::Passed | Control::FailedOtherwise) => first = first.or(Some((call, control))),
+                control => return Some((call, control)),
+            }
+        }
+        first
+    }
+
+    fn runs_on(&self, call: &Call) -> VerifiedOn {
+        if self.lacks_inputs(call) { VerifiedOn::StandIn } else { VerifiedOn::FailedStep }
+    }
+
+    fn may_be_cudas(&self, call: &Call) -> bool {
+        call.is_nvcc() || self.is_about_cuda()
     }
 
     fn is_about_cuda(&self) -> bool {
@@ -81,31 +125,26 @@ impl<'m> Search<'_, 'm> {
         self.heard.iter().any(Finding::is_error) || self.project.log.transcript.messages().iter().any(blames_nvcc)
     }
 
-    fn control(&self, call: Call, on: VerifiedOn) -> Located<'m> {
-        let made = if on == VerifiedOn::StandIn { self.lab.stand_in(&call) } else { call.clone() };
-        let control = match self.lab.run(&made, "repeating the call that failed") {
-            Err(refusal) => Control::Refused(refusal),
-            Ok(trial) if trial.passed() => Control::Passed,
-            Ok(trial) if trial.verdict == Verdict::OutOfTime => Control::OutOfTime,
-            Ok(trial) => {
-                let failure = Failure { findings: self.diagnosis.of_trial(&made, &trial), call: made, trial };
-                // On Windows the replay spells relative paths out, and the name of the folder may then break nvcc.
-                let is_own_doing = |finding: &Finding| {
-                    finding.cause == "system.path" && self.heard.iter().all(|heard| heard.cause != finding.cause)
-                };
-                let is_same =
-                    self.is_the_builds(&failure) || (on == VerifiedOn::Command && !is_own_doing(&failure.findings[0]));
-                if is_same { Control::Reproduced(Box::new(failure)) } else { Control::FailedOtherwise }
-            }
+    pub fn control(&self, call: &Call, on: VerifiedOn) -> Control {
+        let made = if on == VerifiedOn::StandIn { self.lab.stand_in(call) } else { call.clone() };
+        let trial = match self.lab.run(&made, "repeating the call that failed") {
+            Err(refusal) => return Control::Refused(refusal),
+            Ok(trial) if trial.passed() => return Control::Passed,
+            Ok(trial) if trial.verdict == Verdict::OutOfTime => return Control::OutOfTime,
+            Ok(trial) => trial,
         };
-        Located { call, on, is_assumed: false, recipe: None, control }
+        let failure = Failure { findings: self.diagnosis.of_trial(&made, &trial), call: made, trial };
+        // On Windows the replay spells relative paths out, and the name of the folder may then break nvcc.
+        let is_own_doing =
+            failure.findings[0].cause == "system.path" && self.heard.iter().all(|heard| heard.cause != "system.path");
+        let is_same = self.is_the_builds(&failure) || (on == VerifiedOn::Command && !is_own_doing);
+        if is_same { Control::Reproduced(Box::new(failure)) } else { Control::FailedOtherwise }
     }
 
     /// Whether the build printed this error, or one of the same cause, or hid its error altogether, as meson does.
     fn is_the_builds(&self, failure: &Failure) -> bool {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let signature = failure.trial.signature();
-        let output = squeezed(&self.project.output);
+        let output = &self.project.output;
         let cause = failure.findings.first().map(|finding| finding.cause).filter(|cause| *cause != "unknown");
         let is_set_up = cause.is_some_and(|cause| !cause.starts_with("source."));
         let shows_an_error = self.project.log.transcript.messages().iter().any(|message| {
@@ -117,8 +156,8 @@ impl<'m> Search<'_, 'm> {
             || (is_set_up && (is_open || self.heard.iter().any(|heard| Some(heard.cause) == cause)))
     }
 
-    /// The calls that write a failed target; and all others, those whose source has an error first, then the latest.
-    fn seen_calls(&self) -> (Vec<Call>, Vec<Call>) {
+    /// Those whose source has an error come first, then the latest.
+    fn seen_calls(&self) -> Vec<SeenCall> {
         let (steps, log) = (&self.project.steps, &self.project.log);
         let quoted_in_prose = log.compiles.iter().filter(|_| steps.calls.is_empty()).map(|compile| SeenCall {
             command: compile.command.clone(),
@@ -132,26 +171,16 @@ impl<'m> Search<'_, 'm> {
             errors.filter_map(|message| Some(AnyPath::new(&message.place.as_ref()?.file))).collect();
         let is_blamed = |input: &str| blamed.iter().any(|file| file.file_name() == AnyPath::new(input).file_name());
         seen.sort_by_key(|seen| (!seen.command.inputs().any(is_blamed), !cuwhy_model::is_nvcc(&seen.command.program)));
-        let writes = |seen: &&SeenCall, target: &str| seen.command.values("o").any(|file| is_end_of(file, target));
-        let sure = steps.failed.iter().filter_map(|target| seen.iter().find(|seen| writes(seen, &target.name)));
-        let place = |seen: &SeenCall| self.placed(seen);
-        (sure.take(MOST_CONTROLS).map(place).collect(), seen.iter().take(2 * MOST_CONTROLS).map(place).collect())
+        seen
     }
 
     /// In the first folder where all that it names exists.
     fn placed(&self, seen: &SeenCall) -> Call {
-        let machine = self.project.machine;
-        let entered = self.project.steps.folders[..seen.folders_before].iter().rev().take(50);
-        let mut folders: Vec<AnyPath> = entered.map(|folder| lookup::absolute(machine, folder)).collect();
-        folders.extend(self.project.named_folders());
-        let mut command = seen.command.clone();
-        command.variables.splice(0..0, self.project.command.variables.iter().cloned());
-        let call = |folder: &AnyPath| {
-            let call = Call { command: command.clone(), folder: folder.clone(), overheard: true };
-            let folder = seen.folder.as_ref().map_or(folder.clone(), |own| call.locate(own.as_str()));
-            let call = Call { folder, ..call }.with_patterns_expanded(machine);
-            if self.project.is_in_visual_studio() { call.outside_visual_studio() } else { call }
-        };
+        let (project, machine) = (self.project, self.project.machine);
+        let mut folders = cargo::failed_crates(machine, &project.output);
+        let entered = project.steps.folders[..seen.folders_before].iter().rev().take(MOST_FOLDERS);
+        folders.extend(entered.map(|folder| lookup::absolute(machine, folder)).chain(project.named_folders()));
+        let call = |folder: &AnyPath| project.overheard(seen.clone(), folder);
         let misses = |call: &Call| {
             let outputs = call.command.values("o").filter_map(|file| call.locate(file).parent());
             let files = call.command.values("optf").map(|file| call.locate(file));
@@ -170,12 +199,29 @@ impl<'m> Search<'_, 'm> {
 
     fn assumed_call(&self) -> Call {
         let (project, machine) = (self.project, self.project.machine);
-        let configured = Tree::find(project, None).and_then(|tree| tree.get("CMAKE_CUDA_COMPILER").map(AnyPath::new));
-        let program = configured.filter(cuwhy_model::is_nvcc).or_else(|| project.log.toolkit()?.nvcc.clone());
-        let arguments = [steps::rejected_options(&project.output), vec!["-c".to_owned()]].concat();
-        let mut command = NvccCommand::new(program.unwrap_or_else(|| AnyPath::new("nvcc")), &arguments);
+        // rustc's link is shown in part only. Any link that names the library fails alike.
+        let library = cuwhy_rules::missing_libraries(&project.log).next();
+        let mut command = match library.filter(|_| project.log.build_system == Some(BuildSystem::Cargo)) {
+            Some(library) => NvccCommand::new(AnyPath::new("cc"), &[format!("-l{}", library.name)]),
+            None => {
+                let tree = Tree::find(project, None);
+                let configured = tree.and_then(|tree| tree.get("CMAKE_CUDA_COMPILER").map(AnyPath::new));
+                let program = configured.filter(cuwhy_model::is_nvcc).or_else(|| project.log.toolkit()?.nvcc.clone());
+                let arguments = [steps::rejected_options(&project.output), vec!["-c".to_owned()]].concat();
+                NvccCommand::new(program.unwrap_or_else(|| AnyPath::new("nvcc")), &arguments)
+            }
+        };
         command.variables.clone_from(&project.command.variables);
         Call { overheard: true, ..Call::here(machine, command) }
+    }
+}
+
+/// Without `-o`, a compile names its object after its source.
+fn writes(command: &NvccCommand, target: &str) -> bool {
+    let stem = |path: &str| AnyPath::new(path).file_name().rsplit_once('.').map(|(stem, _)| stem.to_owned());
+    match command.values("o").last() {
+        Some(file) => is_end_of(file, target),
+        None => target.ends_with(".o") && command.has(&["c"]) && command.inputs().any(|own| stem(own) == stem(target)),
     }
 }
 

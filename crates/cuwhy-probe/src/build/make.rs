@@ -5,7 +5,7 @@
 
 use cuwhy_model::{AnyPath, Shell};
 use cuwhy_read::shell;
-use cuwhy_read::steps::{self, FailedTarget};
+use cuwhy_read::steps::{self, FailedTarget, SeenCall};
 
 use super::project::Project;
 use crate::experiment::{Call, Lab};
@@ -19,6 +19,11 @@ printf '%s\n' "$line" >>"${0%/*}/asked"
 "#;
 /// One `$(shell ...)` may be made of another's answer.
 const ROUNDS: usize = 4;
+const DEFAULT_FILES: [&str; 3] = ["Makefile", "makefile", "GNUmakefile"];
+/// Of the folders that the failed make may have been in. Each costs a dry run.
+const MOST_FOLDERS: usize = 12;
+/// The shell's own words, which stand before a command or alone.
+const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "fi", "!"];
 #[rustfmt::skip]
 const READERS: &[&str] = &[
     "[", "arch", "awk", "basename", "cat", "cut", "dirname", "echo", "expr", "false", "find", "getconf", "grep", "head",
@@ -48,12 +53,14 @@ impl<'m> Recipe<'m> {
         let here = project.machine.current_dir();
         folders.extend(project.machine.children(&here).into_iter().filter(|child| project.machine.is_dir(child)));
         let holds_it = |folder: &&AnyPath| {
-            let names = [makefile, "Makefile", "makefile", "GNUmakefile"];
             lookup::is_absolute(&AnyPath::new(makefile))
-                || names.iter().any(|name| project.machine.is_file(&folder.join(name)))
+                || DEFAULT_FILES.iter().chain([&makefile]).any(|name| project.machine.is_file(&folder.join(name)))
         };
-        let recipes =
-            folders.iter().filter(holds_it).take(12).filter_map(|folder| Self::in_folder(project, lab, target, folder));
+        let recipes = folders
+            .iter()
+            .filter(holds_it)
+            .take(MOST_FOLDERS)
+            .filter_map(|folder| Self::in_folder(project, lab, target, folder));
         recipes.into_iter().find(|recipe| !recipe.calls(&[]).is_empty())
     }
 
@@ -65,8 +72,7 @@ impl<'m> Recipe<'m> {
         let named = target.makefile.as_deref().unwrap_or_default();
         let given = words.windows(2).filter(|pair| pair[0] == "-f").map(|pair| pair[1].as_str());
         let given: Vec<&str> = given.filter(|file| machine.is_file(&folder.join(file))).collect();
-        let has_default =
-            ["Makefile", "makefile", "GNUmakefile"].iter().any(|name| machine.is_file(&folder.join(name)));
+        let has_default = DEFAULT_FILES.iter().any(|name| machine.is_file(&folder.join(name)));
         // The error names the file with the recipe, which is often only included. CMake starts a make for each.
         let files =
             if named.ends_with("build.make") || (given.is_empty() && !has_default) { vec![named] } else { given };
@@ -86,13 +92,11 @@ impl<'m> Recipe<'m> {
     /// The compiler calls in the recipe, with `settings` such as `ARCH=sm_75` added to make's arguments.
     pub fn calls(&self, settings: &[String]) -> Vec<Call> {
         let seen = steps::read(&self.dry_run(settings), Shell::Posix).calls;
-        let calls = seen.into_iter().map(|mut seen| {
+        let call = |mut seen: SeenCall| {
             seen.command.variables.splice(0..0, self.variables.iter().cloned());
-            let call = Call { command: seen.command, folder: self.folder.clone(), overheard: true };
-            let folder = seen.folder.map_or(self.folder.clone(), |folder| call.locate(folder.as_str()));
-            Call { folder, ..call }.with_patterns_expanded(self.machine)
-        });
-        calls.collect()
+            Call::overheard(self.machine, seen, &self.folder)
+        };
+        seen.into_iter().map(call).collect()
     }
 
     /// The variables that the makefiles, the command line and the environment set, as make's command line takes them.
@@ -132,11 +136,13 @@ fn only_reads(line: &str) -> bool {
     let quiet =
         [">/dev/null", "> /dev/null", ">&1", ">&2"].iter().fold(line.to_owned(), |line, sink| line.replace(sink, ""));
     let reads = |words: &Vec<String>| {
+        let Some(start) = words.iter().position(|word| !KEYWORDS.contains(&word.as_str())) else { return true };
+        let words = &words[start..];
         let program = AnyPath::new(&words[0]).program_name();
         let writes = |word: &String| match program.as_str() {
             "sed" => word.starts_with("-i") || word.starts_with("--in-place"),
             "find" => ["-exec", "-ok", "-delete", "-fprint", "-fls"].iter().any(|start| word.starts_with(start)),
-            "sort" => word.starts_with("-o"),
+            "sort" => word.starts_with("-o") || word.starts_with("--output"),
             _ => word.contains("system("),
         };
         let asks = |word: &String| {
@@ -153,10 +159,22 @@ mod tests {
 
     #[test]
     fn only_commands_that_cannot_write_are_run() {
-        for line in ["which nvcc 2>/dev/null", "/x/nvcc --version | sed -n 's/a/b/p'", "find src -name '*.cu'"] {
+        for line in [
+            "which nvcc 2>/dev/null",
+            "/x/nvcc --version | sed -n 's/a/b/p'",
+            "find src -name '*.cu'",
+            "if grep -q a f; then echo 1; else echo 0; fi",
+        ] {
             assert!(only_reads(line), "{line}");
         }
-        for line in ["echo 1 >> count", "mkdir -p out", "uname; touch f", "find . -delete", "echo $(touch f)"] {
+        for line in [
+            "echo 1 >> count",
+            "mkdir -p out",
+            "uname; touch f",
+            "find . -delete",
+            "echo $(touch f)",
+            "if true; then rm f; fi",
+        ] {
             assert!(!only_reads(line), "{line}");
         }
     }

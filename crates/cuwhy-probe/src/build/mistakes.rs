@@ -6,10 +6,18 @@ use super::project::Project;
 use crate::experiment::{Call, EXPERIMENT, Failure};
 
 pub const SOURCE_ERROR: &str = "source.error";
-pub const SOUND: &str = "a trivial kernel builds with the same flags, so the set-up is sound";
 
 pub fn experiment(text: &str) -> Evidence {
     Evidence::new(text, &Origin::new(EXPERIMENT))
+}
+
+/// What stands in for the source of `call`.
+pub fn trivial_source(call: &Call) -> &'static str {
+    if call.is_nvcc() { "a trivial kernel" } else { "a trivial program" }
+}
+
+pub fn sound(call: &Call) -> Evidence {
+    experiment(&format!("{} builds with the same flags, so the set-up is sound", trivial_source(call)))
 }
 
 /// For an error at `place`, where a trivial kernel builds. `findings` are those about source.
@@ -29,7 +37,7 @@ pub fn in_source(call: &Call, mut findings: Vec<Finding>, place: &Location, erro
         findings.push(Finding { cause: SOURCE_ERROR, ..finding }.explains(experiment(&error)).fix(fix));
     }
     let first = &mut findings[0];
-    first.evidence.push(experiment(SOUND));
+    first.evidence.push(sound(call));
     first.culprit.location.get_or_insert_with(|| place.clone());
     if first.cause == SOURCE_ERROR {
         (first.certainty, first.next_check) = (Certainty::Proven, None);
@@ -50,7 +58,7 @@ pub fn in_inputs(project: &Project<'_>, failure: &Failure) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(Finding { cause: SOURCE_ERROR, ..finding }.given([experiment(SOUND)]).explains(experiment(&error)))
+    Some(Finding { cause: SOURCE_ERROR, ..finding }.given([sound(call)]).explains(experiment(&error)))
 }
 
 /// For a call that passes in the scratch folder: the folder of its output, if that is not there.

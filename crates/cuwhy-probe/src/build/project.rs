@@ -2,7 +2,7 @@
 
 use cuwhy_model::{AnyPath, BuildSystem, CommandLine, Facts, NvccCommand, Shell, is_host_compiler, is_nvcc};
 use cuwhy_read::shell;
-use cuwhy_read::steps::{self, Steps};
+use cuwhy_read::steps::{self, SeenCall, Steps};
 
 use super::Recording;
 use crate::experiment::Call;
@@ -27,9 +27,10 @@ impl<'m> Project<'m> {
     pub fn new(machine: &'m dyn Machine, words: Vec<String>, recording: Recording, shell: Shell) -> Self {
         let (mut log, output) = recording.finish();
         let command = unwrapped(machine, CommandLine::new(words));
-        let mut steps = steps::read(&output, dialect(machine));
+        let mut steps = steps::read(&output, machine.os().build_shell());
         let script = script(&command).map(str::to_owned).or_else(|| script_file(machine, &command)).unwrap_or_default();
-        let scripted = steps::script(&script, dialect(machine), &|name| machine.variable(name).map(str::to_owned));
+        let scripted =
+            steps::script(&script, machine.os().build_shell(), &|name| machine.variable(name).map(str::to_owned));
         // The search goes from the last call backwards, and what a script printed beats a reading of its text.
         steps.calls.splice(0..0, scripted.into_iter().rev());
         log.system.shell = Some(shell);
@@ -47,7 +48,7 @@ impl<'m> Project<'m> {
     }
 
     /// Whether MSBuild made the calls, on its own or for CMake.
-    pub fn is_in_visual_studio(&self) -> bool {
+    fn is_in_visual_studio(&self) -> bool {
         self.log.build_system == Some(BuildSystem::VisualStudio) || self.output.contains(".vcxproj")
     }
 
@@ -61,9 +62,16 @@ impl<'m> Project<'m> {
         is_compiler.then(|| (&words[..start], Call::here(self.machine, command)))
     }
 
+    /// A call that the build printed, with the variables that the user's command sets.
+    pub fn overheard(&self, mut seen: SeenCall, folder: &AnyPath) -> Call {
+        seen.command.variables.splice(0..0, self.command.variables.iter().cloned());
+        let call = Call::overheard(self.machine, seen, folder);
+        if self.is_in_visual_studio() { call.outside_visual_studio() } else { call }
+    }
+
     /// The folders that the command's arguments name, then the current one.
     pub fn named_folders(&self) -> Vec<AnyPath> {
-        let scripted = script(&self.command).map(|script| shell::split(script, dialect(self.machine)));
+        let scripted = script(&self.command).map(|script| shell::split(script, self.machine.os().build_shell()));
         let words = scripted.unwrap_or_else(|| self.command.words[1..].to_vec());
         let paths = words.iter().map(|word| {
             let attached = ["-C", "-B", "-S", "--directory="].iter().find_map(|option| word.strip_prefix(option));
@@ -99,10 +107,6 @@ impl<'m> Project<'m> {
             _ => heard,
         }
     }
-}
-
-pub fn dialect(machine: &dyn Machine) -> Shell {
-    if machine.is_windows() { Shell::Cmd } else { Shell::Posix }
 }
 
 fn script(command: &CommandLine) -> Option<&str> {

@@ -5,7 +5,7 @@ use cuwhy_read::log::LogReader;
 
 /// The failed call is looked for in this much of the end.
 const TAIL: usize = 8 << 20;
-pub const SOURCE: &str = "output";
+const SOURCE: &str = "output";
 
 /// Listens to a build in bounded memory. Most builds pass, so nothing is read until the output outgrows the tail.
 pub struct Recording {

@@ -1,34 +1,50 @@
 //! Says what the experiments have shown, and no more.
 
-use cuwhy_model::{AnyPath, Change, Finding, Fix, VerifiedOn};
+use cuwhy_model::{AnyPath, Change, Evidence, Finding, Fix, VerifiedOn};
 
-use super::correction::Corrector;
-use super::locate::{Control, Located};
-use super::mistakes::{self, SOUND, SOURCE_ERROR, experiment};
-use super::project::Project;
-use crate::experiment::{Failure, Lab, Repair, Step, Trial, own_error};
+use super::correction::Correction;
+use super::inquiry::{Inquiry, Outcome};
+use super::locate::Control;
+use super::mistakes::{self, SOURCE_ERROR, experiment};
+use crate::experiment::{Failure, Repair, Step, Trial, own_error};
 
 const OUT_OF_TIME: &str = "The time for experiments ran out before a fix was verified; --budget gives more.";
 
-pub struct Verdict<'a, 'm> {
-    pub project: &'a Project<'m>,
-    pub lab: &'a Lab<'m>,
-    pub located: &'a Located<'m>,
-    pub corrector: &'a Corrector<'a, 'm>,
-    /// What the rules make of the output alone.
-    pub heard: &'a [Finding],
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    /// How many of them, from the first on, `correction` gets past.
+    pub cured: usize,
+    pub correction: Option<Correction>,
 }
 
-impl Verdict<'_, '_> {
-    pub fn without_experiments(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        let note = match (&self.located.control, self.located.on) {
-            (Control::Refused(refusal), _) => format!("cuwhy ran no experiment: {refusal}."),
-            (Control::OutOfTime, _) => OUT_OF_TIME.to_owned(),
-            _ if self.located.is_assumed => "The output shows no call of nvcc, and a plain one does not fail in this way, so no fix was tried. A verbose build shows the call.".to_owned(),
-            (Control::Passed, VerifiedOn::StandIn) => "The source is gone, and a trivial kernel builds with the same flags, so no fix could be tried.".to_owned(),
-            (Control::Passed, _) => "The same call passes when its outputs go to a scratch folder, so no fix could be tried.".to_owned(),
-            _ => "The call fails in another way outside the build, so no fix could be tried.".to_owned(),
+impl Inquiry<'_, '_> {
+    /// For a failure that could not be repeated.
+    pub fn without_experiments(&self, control: &Control) -> Vec<Finding> {
+        let (search, located) = (self.search, self.located);
+        if matches!(control, Control::Passed)
+            && located.on != VerifiedOn::StandIn
+            && let Some(finding) = mistakes::in_outputs(search.project, &located.call)
+        {
+            return vec![finding];
+        }
+        if !search.heard.iter().any(Finding::is_error) {
+            return Vec::new();
+        }
+        let untried = |reason: &str| format!("{reason}, so no fix could be tried.");
+        let note = match control {
+            Control::Refused(refusal) => format!("cuwhy ran no experiment: {refusal}."),
+            Control::OutOfTime => OUT_OF_TIME.to_owned(),
+            _ if located.is_assumed => {
+                untried("The output does not show the failed call, and a plain one does not fail in this way")
+                    + " A verbose build shows the call."
+            }
+            Control::Passed if located.on == VerifiedOn::StandIn => {
+                untried("The source is gone, and a trivial one builds with the same flags")
+            }
+            Control::Passed => untried("The same call passes when its outputs go to a scratch folder"),
+            _ => untried("The call fails in another way outside the build"),
         };
+        let mut findings = search.diagnosis.of_output(&located.call, located.is_assumed);
         findings.iter_mut().for_each(|finding| self.word_untried(finding, &[]));
         if let Some(first) = findings.first_mut().filter(|first| !first.cause.starts_with("source.")) {
             first.notes.push(note);
@@ -36,49 +52,58 @@ impl Verdict<'_, '_> {
         findings
     }
 
-    pub fn of_experiments(
+    pub fn verdict(&self, failure: &Failure, outcome: Outcome) -> Verdict {
+        let Outcome { trivial, repair, on } = outcome;
+        let changes = repair.changes();
+        let (mut findings, rest) = self.cured_and_not(failure, trivial.as_ref(), repair, on);
+        let cured = findings.len();
+        findings.extend(rest);
+        if let Some(first) = findings.first_mut() {
+            // The user knows the lines of their own output.
+            let same = self.search.heard.iter().filter(|heard| heard.cause == first.cause);
+            let mut lines = same.flat_map(|heard| &heard.explains);
+            let is_alone = self.search.objects().len() < 2;
+            let is_own = |line: &&Evidence| is_alone || first.explains.first().is_some_and(|own| own.text == line.text);
+            if let Some(line) = lines.find(is_own) {
+                first.evidence.retain(|evidence| !first.explains.contains(evidence));
+                first.explains.splice(..first.explains.len().min(1), [line.clone()]);
+            }
+            let is_set_up = trivial.is_some_and(|trivial| trivial.signature() == failure.trial.signature());
+            if is_set_up && self.located.on != VerifiedOn::StandIn {
+                let source = mistakes::trivial_source(&failure.call);
+                first
+                    .evidence
+                    .push(experiment(&format!("{source} fails in the same way, so your source is not at fault")));
+            }
+        }
+        Verdict { findings, cured, correction: (cured > 0).then(|| self.corrector.apply(&changes)) }
+    }
+
+    /// The findings of the faults that `repair` got past, and of the one that it did not.
+    fn cured_and_not(
         &self,
         failure: &Failure,
         trivial: Option<&Trial>,
         repair: Repair,
         on: VerifiedOn,
-    ) -> Vec<Finding> {
-        let changes = repair.changes();
-        let mut findings = match &repair.left {
-            None if repair.passes() => self.cured(repair.steps, Some(on)),
-            None => self.uncured(failure, trivial, &repair.failed, &[]),
-            Some(left) => {
-                let after =
-                    self.lab.run(&self.lab.stand_in(&left.call), "compiling a trivial kernel with the fix").ok();
-                let is_cured = trivial.is_some_and(Trial::failed) && after.as_ref().is_some_and(Trial::passed);
-                // A new error after a change of toolkit or compiler may be that change's own doing.
-                let swaps = changes.iter().any(|change| matches!(change, Change::Nvcc(_) | Change::HostCompiler(_)));
-                // An error in nvcc's own stub is the set-up's still, in other words.
-                let is_reworded = swaps && left.trial.first_error().is_some_and(|error| error.contains(".stub.c"));
-                if (is_cured && !is_reworded) || (!swaps && repair.steps.iter().all(|step| step.finding.is_firm())) {
-                    let rest = self.uncured(left, after.as_ref(), &repair.failed, &changes);
-                    [self.cured(repair.steps, is_cured.then_some(VerifiedOn::StandIn)), rest].concat()
-                } else {
-                    self.uncured(failure, trivial, &repair.failed, &[])
-                }
-            }
-        };
-        let is_set_up = trivial.is_some_and(|trivial| trivial.signature() == failure.trial.signature());
-        if let Some(first) = findings.first_mut() {
-            // The user knows the lines of their own output.
-            if let Some(same) = self.heard.iter().find(|heard| heard.cause == first.cause && !heard.explains.is_empty())
-            {
-                first.evidence.retain(|evidence| !first.explains.contains(evidence));
-                first.explains.splice(..first.explains.len().min(1), same.explains[..1].iter().cloned());
-            }
-            if is_set_up && self.located.on != VerifiedOn::StandIn {
-                first
-                    .evidence
-                    .push(experiment("a trivial kernel fails in the same way, so your source is not at fault"));
+    ) -> (Vec<Finding>, Vec<Finding>) {
+        if repair.passes() {
+            return (self.cured(repair.steps, Some(on)), Vec::new());
+        }
+        if let Some(left) = &repair.left {
+            let (lab, changes) = (self.search.lab, repair.changes());
+            let after = lab.run(&lab.stand_in(&left.call), "compiling a trivial kernel with the fix").ok();
+            // A new error after a change of nvcc or its compiler may be that change's own doing.
+            let swaps = failure.call.is_nvcc() && changes.iter().any(Change::swaps_a_tool);
+            // An error in nvcc's own stub is the set-up's still, in other words.
+            let is_reworded = swaps && left.trial.first_error().is_some_and(|error| error.contains(".stub.c"));
+            let is_cured = trivial.is_some_and(Trial::failed) && after.as_ref().is_some_and(Trial::passed);
+            if (is_cured && !is_reworded) || (!swaps && repair.steps.iter().all(|step| step.finding.is_firm())) {
+                let rest = self.uncured(left, after.as_ref(), &repair.failed, &changes);
+                return (self.cured(repair.steps, is_cured.then_some(VerifiedOn::StandIn)), rest);
             }
         }
-        findings.extend(self.other_failures(&findings));
-        findings
+        (Vec::new(), self.uncured(failure, trivial, &repair.failed, &[]))
     }
 
     /// One finding for each cause that the steps got past. Each carries the command that makes all the changes.
@@ -129,9 +154,9 @@ impl Verdict<'_, '_> {
             }
             Some(VerifiedOn::StandIn) => {
                 let reason = match self.located.on {
-                    _ if self.located.is_assumed => "the build does not show its call of nvcc",
-                    VerifiedOn::StandIn => "the build has deleted its own",
-                    _ if self.lab.time_left().is_zero() => "there was no time for your source",
+                    _ if self.located.is_assumed => "the build does not show its own call",
+                    VerifiedOn::StandIn => "the build's own source is not to be found",
+                    _ if self.search.lab.time_left().is_zero() => "there was no time for your source",
                     _ => "your source has the next error",
                 };
                 format!("{with} a small stand-in source built with the same flags; {reason}.")
@@ -144,8 +169,8 @@ impl Verdict<'_, '_> {
     fn uncured(&self, failure: &Failure, trivial: Option<&Trial>, failed: &[Fix], done: &[Change]) -> Vec<Finding> {
         let mut findings = failure.findings.clone();
         if trivial.is_some_and(Trial::passed) && findings[0].cause == "unknown" {
-            findings[0].evidence.push(experiment(SOUND));
-            findings[0] = mistakes::in_inputs(self.project, failure).unwrap_or_else(|| findings[0].clone());
+            findings[0].evidence.push(mistakes::sound(&failure.call));
+            findings[0] = mistakes::in_inputs(self.search.project, failure).unwrap_or_else(|| findings[0].clone());
         }
         let is_refuted = |finding: &Finding| !finding.is_firm() && finding.fixes.iter().any(|fix| failed.contains(fix));
         if let Some((place, error)) = own_error(&failure.trial).filter(|_| trivial.is_some_and(Trial::passed)) {
@@ -166,52 +191,21 @@ impl Verdict<'_, '_> {
             );
             self.word_untried(finding, done);
         }
-        if let Some(first) = findings.first_mut().filter(|_| self.lab.time_left().is_zero()) {
+        if let Some(first) = findings.first_mut().filter(|_| self.search.lab.time_left().is_zero()) {
             first.notes.push(OUT_OF_TIME.to_owned());
         }
         findings
     }
 
-    /// A parallel build may fail in several steps at once, of which only one was looked into.
-    fn other_failures(&self, found: &[Finding]) -> Vec<Finding> {
-        let failed = self
-            .project
-            .steps
-            .failed
-            .iter()
-            .filter(|target| target.name.ends_with(".o") || target.name.ends_with(".obj"));
-        let is_other =
-            |heard: &&Finding| heard.is_error() && heard.is_firm() && found.iter().all(|own| own.cause != heard.cause);
-        let others = self.heard.iter().filter(is_other).filter(|_| failed.clone().count() > 1);
-        others
-            .cloned()
-            .map(|finding| finding.note("This is another step's failure, and no fix was tried for it."))
-            .collect()
-    }
-
     /// A fix that needs an installation first keeps the rule's command, which does that.
     fn can_be_tried(&self, fix: &Fix) -> bool {
-        !fix.changes.is_empty() && fix.changes.iter().all(|change| self.lab.has_program_for(change))
-    }
-
-    /// Whether the toolkit of this nvcc has `header`.
-    fn has_header(&self, nvcc: &AnyPath, header: &str) -> bool {
-        let machine = self.lab.machine();
-        let root = machine.resolved(nvcc).parent().and_then(|bin| bin.parent()).unwrap_or_default();
-        let targets = root.join("targets");
-        let homes = machine.list(&targets).into_iter().map(|name| targets.join(&name)).chain([root]);
-        let mut folders = homes.flat_map(|home| [home.join("include"), home.join("include/cccl")]);
-        folders.any(|folder| machine.is_file(&folder.join(header)))
+        !fix.changes.is_empty() && fix.changes.iter().all(|change| self.search.lab.has_program_for(change))
     }
 
     fn word_untried(&self, finding: &mut Finding, done: &[Change]) {
-        let is_header = |word: &&str| [".h", ".hpp", ".cuh"].iter().any(|end| word.ends_with(end));
-        if let Some(header) = finding.title.split(' ').find(is_header).filter(|_| finding.cause == "toolkit.incomplete")
-        {
-            finding
-                .fixes
-                .retain(|fix| !matches!(&fix.changes[..], [Change::Nvcc(nvcc)] if !self.has_header(nvcc, header)));
-        }
+        // Another toolkit means nothing to a host compiler whose build names none.
+        let call = |changes: &[Change]| self.corrector.apply(&[done, changes].concat()).call;
+        finding.fixes.retain(|fix| !matches!(fix.changes[..], [Change::Nvcc(_)]) || call(&fix.changes) != call(&[]));
         for fix in finding.fixes.iter_mut().filter(|fix| self.can_be_tried(fix)) {
             self.word(fix, &[done, &fix.changes].concat());
         }

@@ -1,16 +1,20 @@
 //! One call of a compiler, and all that it depends on.
 
-use cuwhy_model::{AnyPath, Change, CommandLine, NvccCommand, NvccOption, Shell, is_host_compiler};
+use cuwhy_model::{
+    AnyPath, Change, CommandLine, NvccCommand, NvccOption, is_host_compiler, matches_pattern, toolkit_root,
+};
 use cuwhy_read::shell;
+use cuwhy_read::steps::SeenCall;
 
+use super::{APPEND, PREPEND};
 use crate::{Machine, lookup};
 
 /// Option files may name each other in a ring.
 const DEEPEST_FILE: usize = 8;
 /// A file that names itself several times would multiply at each depth.
 const MOST_FILES: usize = 64;
-pub const PREPEND: &str = "NVCC_PREPEND_FLAGS";
-pub const APPEND: &str = "NVCC_APPEND_FLAGS";
+/// The options that name folders to search.
+const SEARCHED: [&str; 3] = ["I", "isystem", "L"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Call {
@@ -28,8 +32,51 @@ impl Call {
         Self { command, folder: machine.current_dir(), overheard: false }
     }
 
+    /// A call that was read from a build's output, started from `folder`.
+    pub fn overheard(machine: &dyn Machine, seen: SeenCall, folder: &AnyPath) -> Self {
+        let call = Self { command: seen.command, folder: folder.clone(), overheard: true };
+        let folder = seen.folder.map_or_else(|| folder.clone(), |own| call.locate(own.as_str()));
+        Self { folder, ..call }.with_patterns_expanded(machine)
+    }
+
     pub fn is_nvcc(&self) -> bool {
         !is_host_compiler(&self.command.program)
+    }
+
+    /// The nvcc of the toolkit that the call is meant for, which may not exist. A host compiler's call shows that only
+    /// by the folders that it searches.
+    pub fn nvcc(&self, machine: &dyn Machine) -> Option<AnyPath> {
+        if self.is_nvcc() {
+            return Some(self.command.program.clone());
+        }
+        let in_toolkit = |folder: &str| {
+            let root = ["/targets/", "/include", "/lib"].iter().find_map(|below| folder.rsplit_once(below))?.0;
+            let nvcc = AnyPath::new(format!("{root}/bin/nvcc"));
+            let is_gone = root.to_ascii_lowercase().contains("cuda") && !machine.is_dir(&self.locate(root));
+            // An unset `$(CUDA_PATH)` leaves `/include`. In /usr lies much else besides a toolkit.
+            (root.is_empty() || is_gone || (root != "/usr" && machine.is_file(&nvcc))).then_some(nvcc)
+        };
+        SEARCHED.iter().flat_map(|name| self.command.values(name)).find_map(in_toolkit)
+    }
+
+    /// A host compiler's call with the folders of the toolkit of `nvcc` in place of those of its own.
+    fn with_toolkit(self, nvcc: &AnyPath, machine: &dyn Machine) -> Self {
+        let mut call = self.with_files_opened(machine);
+        let old = call.nvcc(machine).and_then(|old| old.as_str().strip_suffix("bin/nvcc").map(str::to_owned));
+        let Some((old, new)) = old.zip(toolkit_root(nvcc)) else { return self };
+        for option in &mut call.command.options {
+            let Some(value) = option.parts().1 else { continue };
+            let is_nameless_root = old == "/";
+            let names_it = if is_nameless_root {
+                SEARCHED.contains(&option.name()) && ["/include", "/lib"].iter().any(|start| value.starts_with(start))
+            } else {
+                value.contains(&old)
+            };
+            if names_it {
+                *option = option.with_value(&value.replacen(&old, &format!("{new}/"), 1));
+            }
+        }
+        call
     }
 
     /// The call with `changes`, each made where the option that it replaces stands: that may be a variable or a file.
@@ -38,6 +85,11 @@ impl Call {
     }
 
     fn with_change(mut self, change: &Change, machine: &dyn Machine) -> Self {
+        if let Change::Nvcc(nvcc) = change
+            && !self.is_nvcc()
+        {
+            return self.with_toolkit(nvcc, machine);
+        }
         let mut is_made = false;
         for name in [PREPEND, APPEND] {
             let flags = NvccCommand { options: self.options_in(machine, name), ..self.command.clone() };
@@ -79,9 +131,8 @@ impl Call {
         let expanded = |option: &NvccOption| {
             let input = option.words.first().filter(|_| option.name().is_empty())?;
             let (folder, pattern) = input.split_at(input.rfind(['/', '\\']).map_or(0, |end| end + 1));
-            let (start, end) = pattern.split_once('*')?;
-            let names = machine.list(&self.locate(folder)).into_iter();
-            let names = names.filter(|name| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)));
+            let names = pattern.contains('*').then(|| machine.list(&self.locate(folder)))?;
+            let names = names.iter().filter(|name| matches_pattern(pattern, name));
             let files: Vec<_> = names.map(|name| NvccOption { words: vec![format!("{folder}{name}")] }).collect();
             Some(files).filter(|files| !files.is_empty())
         };
@@ -152,11 +203,10 @@ impl Call {
             ("", Some(word)) if !self.is_nvcc() => vec![word.strip_prefix('@')?],
             _ => return None,
         };
-        let dialect = if machine.is_windows() { Shell::Cmd } else { Shell::Posix };
         let mut words = Vec::new();
         for file in files {
             let text = machine.text(&self.locate(file))?;
-            words.extend(shell::split(&text.replace('\n', " "), dialect));
+            words.extend(shell::split(&text.replace('\n', " "), machine.os().build_shell()));
         }
         Some(NvccOption::group(&words))
     }

@@ -2,10 +2,10 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use cuwhy_model::{Change, Compile, Evidence, Facts, Finding, Gpu, Level, Location, Origin};
+use cuwhy_model::{AnyPath, Change, Compile, Evidence, Facts, Finding, Gpu, Level, Location, Origin};
 use cuwhy_read::log;
 
-use super::{Call, Lab, Trial};
+use super::{Call, Lab, Trial, missing};
 use crate::inventory;
 
 pub const EXPERIMENT: &str = "experiment";
@@ -50,10 +50,9 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
     pub fn tools(&self, call: &Call) -> Facts {
         let machine = self.lab.machine();
         let mut key = call.opened(machine);
+        let nvcc = key.nvcc(machine).filter(|nvcc| call.is_nvcc() || machine.is_file(nvcc));
+        key.command.program = nvcc.unwrap_or_else(|| AnyPath::new("nvcc"));
         key.command.options.retain(|option| option.name() == "ccbin");
-        if !call.is_nvcc() {
-            key.command.program = cuwhy_model::AnyPath::new("nvcc");
-        }
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let index = known.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
             known.push((key.clone(), inventory::build_tools(machine, &key)));
@@ -70,7 +69,7 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         } else {
             self.add_subject(&mut facts, call);
         }
-        self.diagnose(facts)
+        self.diagnose(call, &mut facts)
     }
 
     /// Never empty.
@@ -79,11 +78,11 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         facts.build_system = self.log.build_system;
         facts.packages.clone_from(&self.log.packages);
         self.add_subject(&mut facts, call);
-        let mut findings = self.diagnose(facts);
+        let mut findings = self.diagnose(call, &mut facts);
         findings.retain(|finding| !["none", "unknown"].contains(&finding.cause));
         if !findings.iter().any(Finding::is_error) {
             let error = trial.first_error().unwrap_or_else(|| "it printed nothing".to_owned());
-            let finding = missing_library(&error).unwrap_or_else(|| {
+            let finding = missing::unknown_library(&facts).unwrap_or_else(|| {
                 Finding::certain("the compiler failed for a reason that cuwhy does not know")
                     .doubt(1, "if another command works, `cuwhy bisect` finds the difference")
             });
@@ -97,20 +96,22 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         findings
     }
 
-    fn diagnose(&self, mut facts: Facts) -> Vec<Finding> {
-        facts.system.os = Some(self.lab.machine().os());
+    fn diagnose(&self, call: &Call, facts: &mut Facts) -> Vec<Finding> {
+        let machine = self.lab.machine();
+        facts.system.os = Some(machine.os());
         facts.system.shell = self.log.system.shell;
-        let findings = cuwhy_rules::diagnose(&facts);
+        let mut findings = cuwhy_rules::diagnose(facts);
         // Loading the driver takes time, and only the choice of an architecture depends on it.
-        if !findings.iter().any(|finding| finding.cause.starts_with("arch.")) || !facts.gpus.is_empty() {
-            return findings;
+        if facts.gpus.is_empty() && findings.iter().any(|finding| finding.cause.starts_with("arch.")) {
+            facts.gpus.clone_from(self.gpus.get_or_init(|| {
+                let mut found = Facts::default();
+                inventory::driver(machine, &mut found);
+                found.gpus
+            }));
+            findings = cuwhy_rules::diagnose(facts);
         }
-        let gpus = self.gpus.get_or_init(|| {
-            let mut found = Facts::default();
-            inventory::driver(self.lab.machine(), &mut found);
-            found.gpus
-        });
-        if gpus.is_empty() { findings } else { cuwhy_rules::diagnose(&Facts { gpus: gpus.clone(), ..facts }) }
+        missing::look_up(machine, call, facts, &mut findings);
+        findings
     }
 
     /// The call is known exactly, so what the text suggests of the toolkit and the compiler no longer counts.
@@ -141,22 +142,11 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         }
         let mut call = call.opened(self.lab.machine());
         let one = call.command.architectures().into_iter().take(1).collect();
-        call.command.options.retain(|option| !matches!(option.name(), "c" | "compile" | "dc" | "device-c" | "o"));
+        call.command.options.retain(|option| !option.selects_job() && option.name() != "o");
         call.command = call.command.with_changes(&[Change::Architectures(one), Change::add("-ptx")]);
         let trial = self.lab.run(&call, "looking for the error that cudafe++ hides");
         trial.ok().filter(Trial::failed).map(|trial| trial.output).unwrap_or_default()
     }
-}
-
-/// For a library that no rule knows: a mistyped one of CUDA's, or one of another project.
-fn missing_library(error: &str) -> Option<Finding> {
-    let signs = ["cannot find -l", "unable to find library -l"];
-    let name =
-        signs.iter().find_map(|sign| error.split_once(sign))?.1.split([':', ' ']).find(|name| !name.is_empty())?;
-    let finding = Finding::certain(format!("the linker finds no library named {name}"))
-        .fix("Check the spelling after -l; if it is right, install the library, or add its folder with -L");
-    let is_like_cuda = ["cub", "cud", "cuf", "cura", "cus", "nv"].iter().any(|start| name.starts_with(start));
-    Some(if is_like_cuda { Finding { cause: "link.cuda-library", ..finding } } else { finding })
 }
 
 /// The first error of a trial, if it lies in a file of the user's own.

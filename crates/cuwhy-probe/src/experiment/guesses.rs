@@ -11,9 +11,6 @@ const MOST_OTHERS: usize = 2;
 /// They change a compile unseen.
 pub const VARIABLES: &[&str] =
     &["NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "CL", "_CL_"];
-/// Without these a call does another job, or builds for other GPUs, so its passing would prove nothing.
-const ESSENTIAL: &[&str] =
-    &["", "c", "compile", "dc", "dlink", "lib", "ptx", "cubin", "o", "arch", "code", "gencode", "l"];
 
 pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
     let Some(first) = failure.findings.first().filter(|_| failure.call.is_nvcc()) else { return Vec::new() };
@@ -21,12 +18,12 @@ pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
     if (first.is_firm() && !is_about_tools) || own_error(&failure.trial).is_some() {
         return Vec::new();
     }
-    let fix = |summary: String, changes: Vec<Change>| Fix { changes, ..Fix::new(summary) };
+    let fix = |summary: String, changes: Vec<Change>| Fix::new(summary).changes(changes);
     let is_set = |name: &&&str| failure.call.variable(lab.machine(), name).is_some_and(|value| !value.is_empty());
     let mut fixes: Vec<Fix> =
         VARIABLES.iter().filter(is_set).map(|name| fix(format!("Unset {name}"), vec![Change::unset(name)])).collect();
     if !first.is_firm() || first.cause == "toolkit.mixed" {
-        fixes.extend(harmful_options(lab, &failure.call).map(|(names, changes)| fix(format!("Drop {names}"), changes)));
+        fixes.extend(harmful_options(lab, &failure.call));
     }
     let target = lab.machine().cpu();
     let mut compilers: Vec<_> = tools.compilers.iter().filter(|other| !other.used && other.defect.is_none()).collect();
@@ -39,28 +36,27 @@ pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
     let compilers = compilers.into_iter().filter(|other| other.target.is_none() || other.target == target);
     let compilers = compilers.filter_map(|other| Some((other, Change::HostCompiler(other.path.clone()?))));
     fixes.extend(compilers.take(MOST_OTHERS).map(|(other, change)| fix(format!("Use {other}"), vec![change])));
-    let is_lost = failure.call.program(lab.machine()).is_none();
-    let toolkits = tools.toolkits.iter().filter(|other| (is_lost || !other.used) && other.is_usable());
+    let toolkits = tools.toolkits.iter().filter(|other| !other.used && other.is_usable());
     let toolkits = toolkits.filter_map(|other| Some((other, Change::Nvcc(other.nvcc.clone()?))));
     let named = |(other, change)| fix(format!("Use {}", switch::toolkit_name(tools, other)), vec![change]);
     fixes.extend(toolkits.take(MOST_OTHERS).map(named));
     fixes
 }
 
+/// One option, or one item of a list that nvcc passes on.
+struct Flag<'a> {
+    option: &'a NvccOption,
+    item: Option<&'a str>,
+}
+
 /// The fewest flags without which a trivial kernel builds, if it does not build with all of them.
-fn harmful_options(lab: &Lab<'_>, call: &Call) -> Option<(String, Vec<Change>)> {
+fn harmful_options(lab: &Lab<'_>, call: &Call) -> Option<Fix> {
     let trivial = lab.stand_in(call);
-    let options = trivial.command.options.iter().filter(|option| !ESSENTIAL.contains(&option.name()));
-    let flags: Vec<(&NvccOption, Option<&str>)> = options
-        .flat_map(|option| match option.items() {
-            items if option.passes_through() && items.len() > 1 => {
-                items.into_iter().map(|item| (option, Some(item))).collect()
-            }
-            _ => vec![(option, None)],
-        })
-        .collect();
+    let flags: Vec<Flag<'_>> =
+        trivial.command.options.iter().filter(|option| !is_essential(option)).flat_map(flags).collect();
     let changes = |chosen: &[usize]| {
-        let mut changes: Vec<Change> = chosen.iter().map(|index| without(flags[*index].0, chosen, &flags)).collect();
+        let mut changes: Vec<Change> =
+            chosen.iter().map(|index| without(flags[*index].option, chosen, &flags)).collect();
         changes.dedup();
         changes
     };
@@ -73,14 +69,29 @@ fn harmful_options(lab: &Lab<'_>, call: &Call) -> Option<(String, Vec<Change>)> 
         return None;
     }
     let needed = smallest(flags.len(), passes).ok()?;
-    let names = needed.iter().map(|index| flags[*index].1.map_or_else(|| flags[*index].0.text(), str::to_owned));
-    Some((names.collect::<Vec<_>>().join(" and "), changes(&needed)))
+    let name = |flag: &Flag<'_>| flag.item.map_or_else(|| flag.option.text(), str::to_owned);
+    let names: Vec<String> = needed.iter().map(|index| name(&flags[*index])).collect();
+    Some(Fix::new(format!("Drop {}", names.join(" and "))).changes(changes(&needed)))
+}
+
+/// Without it a call does another job, or builds for other GPUs, so its passing would prove nothing.
+fn is_essential(option: &NvccOption) -> bool {
+    option.selects_job() || option.selects_architecture() || matches!(option.name(), "" | "o" | "l" | "shared")
+}
+
+fn flags(option: &NvccOption) -> Vec<Flag<'_>> {
+    match option.items() {
+        items if option.passes_through() && items.len() > 1 => {
+            items.into_iter().map(|item| Flag { option, item: Some(item) }).collect()
+        }
+        _ => vec![Flag { option, item: None }],
+    }
 }
 
 /// The change that takes the `chosen` flags out of one option.
-fn without(option: &NvccOption, chosen: &[usize], flags: &[(&NvccOption, Option<&str>)]) -> Change {
-    let kept = flags.iter().enumerate().filter(|(index, (own, _))| *own == option && !chosen.contains(index));
-    match kept.filter_map(|(_, (_, item))| *item).collect::<Vec<_>>().join(",") {
+fn without(option: &NvccOption, chosen: &[usize], flags: &[Flag<'_>]) -> Change {
+    let kept = flags.iter().enumerate().filter(|(index, flag)| flag.option == option && !chosen.contains(index));
+    match kept.filter_map(|(_, flag)| flag.item).collect::<Vec<_>>().join(",") {
         rest if rest.is_empty() => Change::RemoveOption(option.text()),
         rest => Change::ReplaceOption { from: option.text(), to: option.with_value(&rest).words },
     }

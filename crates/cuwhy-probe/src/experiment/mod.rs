@@ -3,6 +3,7 @@
 mod call;
 mod diagnosis;
 mod guesses;
+mod missing;
 mod repair;
 mod replay;
 mod safety;
@@ -14,10 +15,11 @@ use std::time::{Duration, Instant};
 
 use cuwhy_model::{Change, NvccOption};
 
-pub use call::{APPEND, Call, PREPEND};
+pub use call::Call;
+pub(crate) use cuwhy_model::{NVCC_APPEND_FLAGS as APPEND, NVCC_PREPEND_FLAGS as PREPEND};
 pub use diagnosis::{Diagnosis, EXPERIMENT, own_error};
 pub use guesses::{VARIABLES, guesses};
-pub use repair::{Case, Failure, Repair, Step, repair, verify_fixes};
+pub use repair::{Case, Failure, Repair, Step, repair};
 pub use safety::Refusal;
 pub use trial::{Trial, Verdict};
 

@@ -22,14 +22,10 @@ pub trait Case {
     /// The call that the build would make with `changes`.
     fn changed(&self, changes: &[Change]) -> Call;
 
-    fn diagnose(&self, _call: &Call, _trial: &Trial) -> Vec<Finding> {
-        Vec::new()
-    }
+    fn diagnose(&self, call: &Call, trial: &Trial) -> Vec<Finding>;
 
     /// What else to try once the rules' safe fixes have failed.
-    fn guesses(&self, _failure: &Failure) -> Vec<Fix> {
-        Vec::new()
-    }
+    fn guesses(&self, failure: &Failure) -> Vec<Fix>;
 }
 
 /// One fault, and the fix that got past it.
@@ -79,27 +75,19 @@ fn changes_of(steps: &[Step]) -> Vec<Change> {
 /// Searches depth first, safe fixes before risky ones, until the call passes or the lab's time is up.
 pub fn repair(lab: &Lab<'_>, case: &dyn Case, failure: &Failure) -> Repair {
     let mut search = Search { lab, case, tried: vec![failure.call.clone()], best: Repair::default() };
-    if let Some(steps) = search.from(failure, &[], &[]) {
+    if let Some(steps) = search.after(failure, &[], &[]) {
         search.best.steps = search.without_needless(steps);
         search.best.left = None;
     }
     search.best
 }
 
-/// For a `call` that failed as `trial`: marks the first fix with which it passes, and puts that finding first.
-pub fn verify_fixes(lab: &Lab<'_>, call: &Call, trial: &Trial, findings: &mut Vec<Finding>, on: VerifiedOn) {
-    struct Plain<'a>(&'a Lab<'a>, &'a Call);
-    impl Case for Plain<'_> {
-        fn changed(&self, changes: &[Change]) -> Call {
-            self.1.changed(changes, self.0.machine())
-        }
-    }
-    let failure = Failure { call: call.clone(), trial: trial.clone(), findings: findings.clone() };
-    let found = repair(lab, &Plain(lab, call), &failure);
-    if let Some(step) = found.steps.first().filter(|_| found.passes()) {
-        findings.retain(|finding| *finding != step.finding);
-        findings.insert(0, step.clone().proven(on));
-    }
+/// The fixes for one failure, in the order in which they are tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Round {
+    Safe,
+    Guessed,
+    Risky,
 }
 
 struct Search<'a> {
@@ -112,46 +100,47 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The steps with which the call passes. `earlier` are the errors that `done` got past.
-    fn from(&mut self, failure: &Failure, done: &[Step], earlier: &[String]) -> Option<Vec<Step>> {
-        let proposed = |risky: bool| {
-            let errors = failure.findings.iter().filter(|finding| finding.is_error());
-            let steps = errors.flat_map(|finding| {
-                let fixes = finding.fixes.iter().filter(|fix| !fix.changes.is_empty() && fix.risk.is_some() == risky);
-                fixes.map(|fix| Step { finding: finding.clone(), fix: fix.clone() })
-            });
-            steps.collect::<Vec<_>>()
-        };
+    fn after(&mut self, failure: &Failure, done: &[Step], earlier: &[String]) -> Option<Vec<Step>> {
         let seen = [earlier, &[failure.trial.signature()]].concat();
         let mut dead_ends = Vec::new();
-        for round in 0..3 {
-            let steps = match (round, failure.findings.first()) {
-                (1, Some(first)) => {
-                    self.case.guesses(failure).into_iter().map(|fix| Step { finding: first.clone(), fix }).collect()
-                }
-                _ => proposed(round > 0),
-            };
-            for step in steps {
+        for round in [Round::Safe, Round::Guessed, Round::Risky] {
+            for step in self.proposals(failure, round) {
+                let fix = step.fix.clone();
                 let steps = [done, &[step]].concat();
                 let Some((call, trial)) = self.attempt(&steps) else { continue };
-                let error = trial.signature();
                 if trial.passed() {
                     return Some(steps);
                 }
-                self.best.failed.extend(steps.last().map(|step| step.fix.clone()));
+                self.best.failed.push(fix);
+                let error = trial.signature();
                 if seen.contains(&error) {
                     continue;
                 }
+                // Two fixes lead to the same next fault, so a third would too.
                 if dead_ends.contains(&error) {
-                    // Two fixes lead to the same next fault, so a third would too.
                     return None;
-                } else if let Some(steps) = self.go_on(call, trial, steps, &seen) {
-                    return Some(steps);
-                } else {
-                    dead_ends.push(error);
                 }
+                if let Some(steps) = self.go_on(call, trial, steps, &seen) {
+                    return Some(steps);
+                }
+                dead_ends.push(error);
             }
         }
         None
+    }
+
+    fn proposals(&self, failure: &Failure, round: Round) -> Vec<Step> {
+        let step = |finding: &Finding, fix: Fix| Step { finding: finding.clone(), fix };
+        if round == Round::Guessed {
+            let Some(first) = failure.findings.first() else { return Vec::new() };
+            return self.case.guesses(failure).into_iter().map(|fix| step(first, fix)).collect();
+        }
+        let is_due = |fix: &&Fix| !fix.changes.is_empty() && fix.risk.is_some() == (round == Round::Risky);
+        let mut steps = Vec::new();
+        for finding in failure.findings.iter().filter(|finding| finding.is_error()) {
+            steps.extend(finding.fixes.iter().filter(is_due).map(|fix| step(finding, fix.clone())));
+        }
+        steps
     }
 
     fn go_on(&mut self, call: Call, trial: Trial, steps: Vec<Step>, seen: &[String]) -> Option<Vec<Step>> {
@@ -160,7 +149,7 @@ impl Search<'_> {
         if extends_best {
             (self.best.steps, self.best.left) = (steps.clone(), Some(next.clone()));
         }
-        (steps.len() < MOST_FAULTS).then(|| self.from(&next, &steps, seen)).flatten()
+        (steps.len() < MOST_FAULTS).then(|| self.after(&next, &steps, seen)).flatten()
     }
 
     /// `None` if that call needs a program that is not installed, was tried before, may not be run, or ran out of time.
@@ -179,8 +168,7 @@ impl Search<'_> {
 
     /// A later change of toolkit or compiler may also cure an earlier fault, whose own fix then goes.
     fn without_needless(&mut self, mut steps: Vec<Step>) -> Vec<Step> {
-        let swaps =
-            |step: &Step| step.fix.changes.iter().any(|c| matches!(c, Change::Nvcc(_) | Change::HostCompiler(_)));
+        let swaps = |step: &Step| step.fix.changes.iter().any(Change::swaps_a_tool);
         let Some(last) = steps.iter().rposition(swaps).filter(|last| *last > 0) else { return steps };
         for index in (0..last).rev() {
             let mut fewer = steps.clone();

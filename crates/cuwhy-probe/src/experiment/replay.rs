@@ -64,7 +64,7 @@ pub fn prepare(machine: &dyn Machine, call: &Call, room: &AnyPath) -> Replay {
 
 fn with_variables(job: Job, machine: &dyn Machine, call: &Call, room: &AnyPath) -> Job {
     let mut job = job.envs(&call.command.variables).env("DEPENDENCIES_OUTPUT", None).env("SUNPRO_DEPENDENCIES", None);
-    let separator = if machine.is_windows() { ";" } else { ":" };
+    let separator = machine.os().list_separator();
     for name in PATH_LISTS {
         let Some(list) = call.variable(machine, name) else { continue };
         let elsewhere = lookup::without_current_folder(machine, list).filter(|_| *name == "PATH");

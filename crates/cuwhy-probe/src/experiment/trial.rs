@@ -1,7 +1,5 @@
 //! How one experiment ended.
 
-use std::time::Duration;
-
 use cuwhy_model::{AnyPath, Shell};
 use cuwhy_read::shell;
 use memchr::memmem;
@@ -23,12 +21,11 @@ pub struct Trial {
     pub output: Vec<u8>,
     /// The last stage that nvcc started, such as `cicc (device compilation)`.
     pub stage: Option<String>,
-    pub elapsed: Duration,
 }
 
 impl Trial {
     pub(super) fn out_of_time() -> Self {
-        Self { verdict: Verdict::OutOfTime, output: Vec::new(), stage: None, elapsed: Duration::ZERO }
+        Self { verdict: Verdict::OutOfTime, output: Vec::new(), stage: None }
     }
 
     pub(super) fn not_found(program: &AnyPath) -> Self {
@@ -38,7 +35,7 @@ impl Trial {
 
     /// `anchor` is what the replay put before relative paths.
     pub(super) fn of(outcome: &Outcome, anchor: &AnyPath) -> Self {
-        let mut trial = Self { elapsed: outcome.elapsed, ..Self::out_of_time() };
+        let mut trial = Self::out_of_time();
         trial.verdict = match outcome.ending {
             Ending::Code(0) => Verdict::Passed,
             Ending::TimedOut => Verdict::OutOfTime,
@@ -59,7 +56,7 @@ impl Trial {
                 trial.output.extend(without(&line, prefix.as_str().replace('\\', "/").as_bytes()));
             }
         }
-        if let Ending::NotStarted(..) | Ending::Signal(_) = outcome.ending {
+        if trial.failed() && (outcome.ending.is_crash() || trial.output.trim_ascii().is_empty()) {
             trial.output.extend(format!("the compiler {}\n", outcome.ending).bytes());
         }
         trial

@@ -24,8 +24,8 @@ pub struct Choice {
 pub enum MatrixError {
     #[error("no {0} is installed where cuwhy looks; name one with {1}")]
     NoneInstalled(&'static str, &'static str),
-    #[error("{0} is no {1} on this machine")]
-    NotFound(String, &'static str),
+    #[error("{0} is no host compiler on this machine")]
+    NoSuchCompiler(String),
     #[error("{0} is no CUDA toolkit on this machine, which has {1}")]
     NoSuchToolkit(String, String),
     #[error("there is no file {0} in {1}")]
@@ -68,9 +68,12 @@ pub fn matrix(lab: &Lab<'_>, call: &Call, choice: &Choice) -> Result<Matrix, Mat
     let is_varied = !choice.archs.is_empty() || archs.len() > 1;
     let archs: Vec<Option<Arch>> = if archs.is_empty() { vec![None] } else { archs.into_iter().map(Some).collect() };
 
-    let (count, width) = (toolkits.len() * archs.len(), archs.len());
-    let places: Vec<_> =
-        (0..compilers.len() * count).map(|index| (index / count, index % count / width, index % width)).collect();
+    let mut places = Vec::new();
+    for compiler in 0..compilers.len() {
+        for toolkit in 0..toolkits.len() {
+            places.extend((0..archs.len()).map(|arch| (compiler, toolkit, arch)));
+        }
+    }
     let cells = parallel::map(&places, |&(compiler, toolkit, arch)| {
         let changes = [
             toolkits[toolkit].nvcc.clone().map(Change::Nvcc),
@@ -163,7 +166,7 @@ fn compilers(
                 ..tools(Some(Change::HostCompiler(path))).compiler()?.clone()
             })
         });
-        compiler.ok_or_else(|| MatrixError::NotFound(name.clone(), "host compiler"))
+        compiler.ok_or_else(|| MatrixError::NoSuchCompiler(name.clone()))
     };
     let mut chosen = names.iter().map(named).collect::<Result<Vec<_>, _>>()?;
     if names.is_empty() {

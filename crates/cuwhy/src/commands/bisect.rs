@@ -149,7 +149,7 @@ fn report(page: &mut Page, keys: &Keys, error: Option<String>, shell: Shell) {
         BOLD,
         &format!("Of {} difference{plural}, this is all that the bad command needs:", keys.differences),
     )]);
-    let quoted = |words: &[String]| words.iter().map(|word| shell.quote(word)).collect::<Vec<_>>().join(" ");
+    let quoted = |words: &[String]| shell.quote_all(words);
     let mut entry = |style, label: &str, text: &str| {
         if !text.is_empty() {
             page.line(&[(style, &format!("  {label:<10}")), (BOLD, text)]);

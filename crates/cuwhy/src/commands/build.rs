@@ -105,13 +105,23 @@ fn report(page: &mut Page, ending: &Ending, findings: &[Finding], keys: &Keys) {
     page.line(&[]);
     page.hanging((BOLD, "cuwhy: "), 2, (anstyle::Style::new(), &format!("the build {ending}{place}.")));
     if let Some(step) = keys.failed_step.as_ref().filter(|step| step.reproduced_on != Some(VerifiedOn::Command)) {
-        const SHOWN: usize = 200;
-        let shown = &step.command[..step.command.floor_char_boundary(SHOWN)];
-        page.entry(CYAN, "the call", &format!("{shown}{}", if step.command.len() > SHOWN { " ..." } else { "" }));
+        page.entry(CYAN, "the call", &shortened(&step.command));
     }
     render::findings(page, &with_each_command_once(findings));
     if !findings.iter().any(Finding::is_error) {
         page.paragraph("Its output shows no CUDA failure, so the cause lies elsewhere: see its first error above.");
+    }
+}
+
+/// Without the middle of a long command: the program stands at its start, and the source mostly at its end.
+fn shortened(command: &str) -> String {
+    const KEPT: usize = 90;
+    let start = command[..command.floor_char_boundary(KEPT)].rfind(' ').or(command.find(' '));
+    let from = command.floor_char_boundary(command.len().saturating_sub(KEPT));
+    let end = command[from..].find(' ').map(|space| from + space).or(command.rfind(' '));
+    match start.zip(end) {
+        Some((start, end)) if end > start + KEPT / 2 => format!("{} ...{}", &command[..start], &command[end..]),
+        _ => command.to_owned(),
     }
 }
 

@@ -2,11 +2,14 @@
 #![cfg(unix)]
 
 mod bisect;
+mod cargo;
 mod cmake;
 mod foreground;
+mod host;
 mod make;
 mod matrix;
 mod nvcc;
+mod parallel;
 mod pip;
 mod restraint;
 mod shells;

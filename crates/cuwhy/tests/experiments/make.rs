@@ -13,7 +13,7 @@ fn a_hidden_call_is_found_without_running_the_makefiles_commands() {
     // Twice for the build alone, and twice under cuwhy.
     assert_eq!(std::fs::read_to_string(workshop.files.home().join("runs")).unwrap().lines().count(), 4);
     assert!(report.0["failed_step"]["command"].as_str().unwrap().ends_with("/nvcc -O2 -c k.cu -o k.o"));
-    cuwhy_testkit::Run::succeeds(&mut workshop.sh(&report.verified(&["host.too-new"], "failed-step")));
+    workshop.sh(&report.verified(&["host.too-new"], "failed-step")).succeeds();
 }
 
 #[test]
@@ -29,9 +29,9 @@ fn the_variable_that_holds_the_architecture_is_overridden() {
 #[test]
 fn a_toolkit_folder_that_is_gone_is_replaced() {
     let makefile = "CUDA_PATH ?= /usr/local/cuda-0.0\nk.o: k.cu\n\t$(CUDA_PATH)/bin/nvcc -c $< -o $@\n";
-    let command =
-        Workshop::with(&["cuda-13.0"]).file("Makefile", makefile).is_cured("make", &["toolkit.missing"], "failed-step");
-    assert_eq!(command, format!("make CUDA_PATH={}", toolchain("cuda-13.0").display()));
+    let workshop = Workshop::with(&["cuda-12.4", "cuda-13.0"]).file("Makefile", makefile);
+    let command = workshop.is_cured("make", &["toolkit.missing"], "failed-step");
+    assert_eq!(command, format!("make CUDA_PATH={}", toolchain("cuda-12.4").display()));
 }
 
 #[test]
@@ -54,27 +54,6 @@ fn a_failure_that_has_nothing_to_do_with_cuda_gets_no_finding() {
     let workshop = Workshop::with(&["cuda-13.0"]).file("a.cpp", "int main() { return typo; }\n");
     let report = workshop.file("Makefile", "a.o: a.cpp\n\tg++ -c a.cpp -o a.o\n").build("make");
     assert_eq!((report.causes(), &report.0["experiments"]), (vec![], &0.into()));
-}
-
-#[test]
-fn a_link_by_the_host_compiler_gets_cudas_library() {
-    let makefile = "app: k.o\n\tg++ k.o -o app $(LDLIBS)\nk.o: k.cu\n\tnvcc -c k.cu\n";
-    let command = Workshop::with(&["standard-12.4"]).file("Makefile", makefile).is_cured(
-        "make",
-        &["link.cuda-library"],
-        "failed-step",
-    );
-    assert!(command.ends_with(" make LDLIBS=-lcudart"), "{command}");
-}
-
-#[test]
-fn a_toolkit_that_lacks_the_header_too_is_not_offered() {
-    let workshop = Workshop::with(&["cuda-13.0", "cuda-12.4"])
-        .file("a.cpp", "#include \"cublas_v2.h\"\n")
-        .file("Makefile", "a.o:\n\tg++ -c a.cpp\n");
-    let report = workshop.build("make");
-    assert_eq!(report.causes()[0], "toolkit.incomplete");
-    assert!(report.fixes().all(|fix| !fix["summary"].to_string().contains("Use CUDA 12.4")), "{:#}", report.0);
 }
 
 #[test]

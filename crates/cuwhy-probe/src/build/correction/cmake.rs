@@ -1,18 +1,17 @@
 //! A change as an entry of CMake's cache, set so that a stale cache cannot undo it.
 
-use cuwhy_model::{AnyPath, Change, CommandLine, Shell};
+use cuwhy_model::{Change, CommandLine, Setting, c_compiler, matches_pattern, toolkit_root};
 
 use super::rewrite::is_setting;
-use super::{Correction, Corrector, Wanted, edit};
+use super::{Correction, Corrector, Reach, Wanted, edit};
 use crate::build::cmake::Tree;
 use crate::build::project::Project;
-use crate::experiment::Call;
 use crate::lookup;
 
-const FLAGS: &str = "CMAKE_CUDA_FLAGS";
 /// What FindCUDAToolkit and FindCUDA have cached of the old toolkit.
 const FOUND: &[&str] = &["CUDAToolkit_*", "CUDA_*_LIBRARY", "CUDA_CUDART*", "CUDA_TOOLKIT_*", "CUDA_NVCC_EXECUTABLE"];
 
+#[derive(Clone)]
 pub struct Settings {
     tree: Tree,
     /// The entries of `tree` that were changed.
@@ -21,76 +20,75 @@ pub struct Settings {
     new_toolkit: bool,
 }
 
-pub fn define(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    changed: &Call,
-) -> Option<Call> {
+pub fn define(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
     let project = corrector.project;
     let settings = correction.cmake.as_mut().filter(|settings| settings.reaches_the_build(project))?;
     let lines: Vec<String> = edit::project_lines(corrector).into_iter().map(|line| line.text).collect();
-    let overwrites = |name: &str| is_overwritten(&lines, name);
-    let feeds_nvcc = |name: &str| is_setting(name) && !name.starts_with("CMAKE_C_") && !name.starts_with("CMAKE_CXX_");
-    let rewritten = settings.tree.entries().iter().filter(|(name, _)| feeds_nvcc(name) && !overwrites(name));
-    let mut entries: Vec<(String, String)> = match wanted.change {
-        Change::Nvcc(_) => Vec::new(),
-        _ => rewritten.filter_map(|(name, value)| Some((name.clone(), wanted.rewritten(value)?))).collect(),
-    };
-    let extended = |name: &'static str| {
-        let words = wanted.new_words().into_iter().map(|word| Shell::Posix.quote(&word).replace('\'', "\""));
-        let old = settings.tree.get(name).filter(|old| !old.is_empty()).map(str::to_owned);
-        (name, old.into_iter().chain(words).collect::<Vec<_>>().join(" "))
-    };
-    let is_dropped = |text: &str| wanted.dropped.iter().any(|option| text.contains(option.parts().1.unwrap_or("\n")));
-    let mentions = |words: &[&str]| lines.iter().any(|line| words.iter().any(|word| line.contains(word)));
-    let own = match wanted.change {
-        _ if !entries.is_empty() => None,
-        Change::AddOption(words) if !wanted.before.is_nvcc() => {
-            let links = words.iter().any(|word| word.starts_with("-l") || word.starts_with("-L"));
-            Some(extended(if links { "CMAKE_CXX_STANDARD_LIBRARIES" } else { "CMAKE_CXX_FLAGS" }))
-        }
-        Change::Nvcc(nvcc) => Some(("CMAKE_CUDA_COMPILER", slashed(nvcc))),
-        Change::HostCompiler(compiler) => Some(("CMAKE_CUDA_HOST_COMPILER", slashed(compiler))),
-        Change::Architectures(archs) if !lines.iter().any(|line| is_dropped(line) || is_property(line)) => {
-            Some(("CMAKE_CUDA_ARCHITECTURES", archs.iter().map(ToString::to_string).collect::<Vec<_>>().join(";")))
-        }
-        Change::CxxStandard(year) if !mentions(&[" CUDA_STANDARD ", "\tCUDA_STANDARD ", "-std="]) => {
-            Some(("CMAKE_CUDA_STANDARD", year.to_string()))
-        }
-        // The flag alone would leave out the device link.
-        Change::AddOption(words) if words.iter().any(|word| word.starts_with("-rdc")) => {
-            Some(("CMAKE_CUDA_SEPARABLE_COMPILATION", "ON".to_owned()))
-        }
-        Change::AddOption(_) => Some(extended(FLAGS)),
-        _ => None,
-    };
-    entries.extend(own.filter(|(name, _)| !overwrites(name)).map(|(name, value)| (name.to_owned(), value)));
+    let mut entries = rewritten_entries(&settings.tree, wanted, &lines);
     if entries.is_empty() {
-        return None;
+        let entry = new_entry(wanted, &lines).filter(|entry| !is_overwritten(&lines, entry.name))?;
+        entries.push((entry.name.to_owned(), entry.value_after(settings.tree.get(entry.name))));
     }
-    if let Change::Nvcc(nvcc) = wanted.change {
-        let root = nvcc.parent().and_then(|bin| bin.parent()).filter(|_| mentions(&["CUDAToolkit"]));
-        entries.extend(root.map(|root| ("CUDAToolkit_ROOT".to_owned(), slashed(&root))));
-        settings.new_toolkit = true;
+    match &wanted.change {
+        Change::Nvcc(nvcc) => {
+            let root = toolkit_root(nvcc).filter(|_| mentions(&lines, &["CUDAToolkit"]));
+            entries.extend(root.map(|root| ("CUDAToolkit_ROOT".to_owned(), root.with_slashes())));
+            settings.new_toolkit = true;
+        }
+        // This variable wins over the cache.
+        Change::HostCompiler(compiler) if project.machine.variable("CUDAHOSTCXX").is_some() => {
+            correction.command.set("CUDAHOSTCXX", Some(compiler.as_str()));
+        }
+        _ => {}
     }
-    // This variable wins over the cache.
-    let outranks = project.machine.variable("CUDAHOSTCXX").is_some();
-    if let Change::HostCompiler(compiler) = wanted.change
-        && outranks
-    {
-        correction.command.set("CUDAHOSTCXX", Some(compiler.as_str()));
-    }
-    settings.new_compiler |= matches!(wanted.change, Change::Nvcc(_) | Change::HostCompiler(_));
+    settings.new_compiler |= wanted.change.swaps_a_tool();
     for (name, value) in entries {
         settings.tree.set(&name, &value);
         settings.names.retain(|own| *own != name);
         settings.names.push(name);
     }
-    correction
-        .lasting
-        .push("CMake's cache keeps it for this build folder; for new ones, put it in a preset".to_owned());
-    Some(changed.clone())
+    let lasting = "CMake's cache keeps it for this build folder; for new ones, put it in a preset";
+    correction.lasting.push(lasting.to_owned());
+    Some(Reach::Judged)
+}
+
+/// The entries that hold what the change replaces, with their new values. Too many hold a toolkit's folder.
+fn rewritten_entries(tree: &Tree, wanted: &Wanted, lines: &[String]) -> Vec<(String, String)> {
+    if matches!(wanted.change, Change::Nvcc(_)) {
+        return Vec::new();
+    }
+    let feeds_nvcc = |name: &str| is_setting(name) && !name.starts_with("CMAKE_C_") && !name.starts_with("CMAKE_CXX_");
+    let entries = tree.entries().iter().filter(|(name, _)| feeds_nvcc(name) && !is_overwritten(lines, name));
+    entries.filter_map(|(name, value)| Some((name.clone(), wanted.rewritten(value)?))).collect()
+}
+
+/// CMake's own entry for the change, unless the project's `lines` decide the matter themselves.
+fn new_entry(wanted: &Wanted, lines: &[String]) -> Option<Setting> {
+    let is_spelt_out = || {
+        let values: Vec<&str> = wanted.dropped.iter().filter_map(|option| option.parts().1).collect();
+        mentions(lines, &values)
+    };
+    let program = &wanted.before.command.program;
+    match &wanted.change {
+        Change::AddOption(words) if !wanted.before.is_nvcc() => {
+            let name = match (c_compiler(program) == *program, wanted.is_for_linker()) {
+                (true, true) => "CMAKE_C_STANDARD_LIBRARIES",
+                (true, false) => "CMAKE_C_FLAGS",
+                (false, true) => "CMAKE_CXX_STANDARD_LIBRARIES",
+                (false, false) => "CMAKE_CXX_FLAGS",
+            };
+            Some(Setting::options(name, words))
+        }
+        Change::Nvcc(_) if !wanted.before.is_nvcc() && (is_spelt_out() || wanted.dropped.is_empty()) => None,
+        Change::Architectures(_) if is_spelt_out() || lines.iter().any(|line| is_property(line)) => None,
+        Change::CxxStandard(_) if mentions(lines, &[" CUDA_STANDARD ", "\tCUDA_STANDARD ", "-std="]) => None,
+        Change::Nvcc(_) => wanted.change.cmake_entry(),
+        change => change.cmake_entry().filter(|_| wanted.before.is_nvcc()),
+    }
+}
+
+fn mentions(lines: &[String], words: &[&str]) -> bool {
+    lines.iter().any(|line| words.iter().any(|word| line.contains(word)))
 }
 
 /// Whether the project sets the variable whatever the cache says.
@@ -109,11 +107,6 @@ fn is_property(line: &str) -> bool {
     let mut words =
         line.split([' ', '\t', '(']).filter(|word| !word.is_empty()).skip_while(|word| *word != "CUDA_ARCHITECTURES");
     words.nth(1).is_some_and(|value| !value.contains('$'))
-}
-
-/// CMake reads a backslash as an escape.
-fn slashed(path: &AnyPath) -> String {
-    if path.is_windows() { path.as_str().replace('\\', "/") } else { path.to_string() }
 }
 
 fn configures(project: &Project<'_>) -> bool {
@@ -152,7 +145,7 @@ impl Settings {
                 .push(CommandLine::new([&cmake, "-E", "remove"]).args(stale.iter().map(|file| project.relative(file))));
         }
         let is_cached = |pattern: &&&str| {
-            self.tree.entries().iter().any(|(name, _)| matches(pattern, name) && name != "CUDAToolkit_ROOT")
+            self.tree.entries().iter().any(|(name, _)| matches_pattern(pattern, name) && name != "CUDAToolkit_ROOT")
         };
         let forgotten =
             FOUND.iter().filter(is_cached).filter(|_| self.new_toolkit).map(|pattern| format!("-U{pattern}"));
@@ -176,8 +169,4 @@ impl Settings {
         }
         words.retain(|word| !word.strip_prefix("-D").is_some_and(is_own));
     }
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    pattern.split_once('*').map_or(pattern == name, |(start, end)| name.starts_with(start) && name.ends_with(end))
 }

@@ -1,12 +1,13 @@
 //! A change that no setting can make, because the project spells the old option out. The user edits that line.
 
-use cuwhy_model::{AnyPath, Arch, Change, CommandLine, Shell, ccbin_value};
+use cuwhy_model::{AnyPath, Arch, Change, CommandLine, Shell, ccbin_value, toolkit_root};
 
-use super::{Correction, Corrector, Wanted};
+use super::{Correction, Corrector, Reach, Wanted};
+use crate::build::cargo;
 use crate::build::project::Project;
-use crate::experiment::Call;
 
-const BUILD_FILES: &[&str] = &["makefile", "gnumakefile", "setup.py", "pyproject.toml", "meson.build", "build.rs"];
+const BUILD_FILES: &[&str] =
+    &["cmakelists.txt", "makefile", "gnumakefile", "setup.py", "pyproject.toml", "meson.build", "build.rs"];
 const BUILD_ENDINGS: &[&str] = &[".mk", ".sh", ".bat", ".cmd", ".ps1"];
 /// Marks the recipes that an added option goes into.
 const COMPILES: &str = " -c ";
@@ -20,6 +21,7 @@ pub struct Line {
     pub text: String,
 }
 
+#[derive(Clone)]
 pub struct Edit {
     line: Line,
     old: String,
@@ -33,11 +35,8 @@ pub fn project_lines(corrector: &Corrector<'_, '_>) -> Vec<Line> {
     let mut folders = project.named_folders();
     let top = corrector.tree.as_ref().and_then(|tree| tree.source_folder());
     folders.extend(top.iter().flat_map(|top| [top.clone(), top.join("cmake")]).chain([call.folder.clone()]));
-    let above = call
-        .command
-        .inputs()
-        .take(1)
-        .flat_map(|input| std::iter::successors(call.locate(input).parent(), AnyPath::parent));
+    let source = call.command.inputs().next().map(|input| call.locate(input));
+    let above = source.iter().flat_map(|source| source.ancestors().skip(1));
     let above: Vec<AnyPath> = above.filter(|folder| folders.iter().any(|own| folder.is_within(own))).collect();
     let is_build_file = |file: &AnyPath| {
         let name = file.file_name().to_ascii_lowercase();
@@ -45,15 +44,11 @@ pub fn project_lines(corrector: &Corrector<'_, '_>) -> Vec<Line> {
             Some(tree) => {
                 name == "cmakelists.txt" || (name.ends_with(".cmake") && file.parent().as_ref() != Some(&tree.folder))
             }
-            None => {
-                name == "cmakelists.txt"
-                    || BUILD_FILES.contains(&name.as_str())
-                    || BUILD_ENDINGS.iter().any(|end| name.ends_with(end))
-            }
+            None => BUILD_FILES.contains(&name.as_str()) || BUILD_ENDINGS.iter().any(|end| name.ends_with(end)),
         }
     };
     let files = folders.iter().chain(&above).flat_map(|folder| machine.children(&machine.resolved(folder)));
-    let mut files: Vec<AnyPath> = files.filter(is_build_file).collect();
+    let mut files: Vec<AnyPath> = files.filter(|file| is_build_file(file) && !cargo::is_download(file)).collect();
     files.sort();
     files.dedup();
     let mut lines = Vec::new();
@@ -65,12 +60,7 @@ pub fn project_lines(corrector: &Corrector<'_, '_>) -> Vec<Line> {
     lines
 }
 
-pub fn edit_file(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    changed: &Call,
-) -> Option<Call> {
+pub fn edit_file(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
     let lines = project_lines(corrector);
     let mut found = Vec::new();
     // Each thing that has to go may be spelt in several ways, and one of them must be found.
@@ -84,30 +74,27 @@ pub fn edit_file(
     }
     correction.edits.extend(found);
     correction.lasting.push("Keep the edit".to_owned());
-    let Change::Architectures(archs) = wanted.change else { return Some(changed.clone()) };
-    // The edit keeps the form of each option, which `changed` does not.
+    let Change::Architectures(archs) = &wanted.change else { return Some(Reach::Judged) };
+    // The edit keeps the form of each option, which the change itself does not.
     let mut call = wanted.before.clone();
-    for word in call
-        .command
-        .options
-        .iter_mut()
-        .filter(|option| option.selects_architecture())
-        .flat_map(|option| &mut option.words)
-    {
+    let options = call.command.options.iter_mut().filter(|option| option.selects_architecture());
+    for word in options.flat_map(|option| &mut option.words) {
         for old in wanted.lost_architectures() {
             *word = word.replace(&format!("_{old}"), &format!("_{}", nearest(old, archs)?));
         }
     }
-    Some(call)
+    correction.judged.push(wanted.clone());
+    Some(Reach::Seen(call))
 }
 
 fn nearest(old: Arch, archs: &[Arch]) -> Option<Arch> {
     archs.iter().copied().min_by_key(|new| new.capability.number().abs_diff(old.capability.number()))
 }
 
-fn replacements(wanted: &Wanted<'_>) -> Vec<Vec<(String, String)>> {
+/// For each thing that has to go: the ways to spell it, each with its replacement.
+fn replacements(wanted: &Wanted) -> Vec<Vec<(String, String)>> {
     let old = &wanted.before.command;
-    match wanted.change {
+    match &wanted.change {
         Change::Architectures(archs) => {
             let mut lost = wanted.lost_architectures();
             lost.dedup();
@@ -117,9 +104,10 @@ fn replacements(wanted: &Wanted<'_>) -> Vec<Vec<(String, String)>> {
             lost.into_iter().filter_map(|old| Some(spellings(old, nearest(old, archs)?).to_vec())).collect()
         }
         Change::Nvcc(nvcc) => {
-            let root = |nvcc: &AnyPath| nvcc.parent()?.parent().filter(|root| root.components().count() > 1);
-            let roots = root(&old.program).zip(root(nvcc)).map(|(old, new)| (old.to_string(), new.to_string()));
-            vec![vec![roots.unwrap_or_else(|| (old.program.to_string(), nvcc.to_string()))]]
+            let Some(old_nvcc) = &wanted.old_nvcc else { return Vec::new() };
+            let root = |nvcc: &AnyPath| toolkit_root(nvcc).filter(|root| root.components().count() > 1);
+            let (old, new) = root(old_nvcc).zip(root(nvcc)).unwrap_or_else(|| (old_nvcc.clone(), nvcc.clone()));
+            vec![vec![(old.to_string(), new.to_string())]]
         }
         Change::HostCompiler(new) => old.values("ccbin").map(|old| vec![(old.to_owned(), ccbin_value(new))]).collect(),
         Change::CxxStandard(new) => {
@@ -128,7 +116,7 @@ fn replacements(wanted: &Wanted<'_>) -> Vec<Vec<(String, String)>> {
             };
             old.cxx_standard().map(|old| spellings(old).to_vec()).into_iter().collect()
         }
-        Change::AddOption(words) if old.has(&["c"]) => {
+        Change::AddOption(words) if old.has(&["c"]) && wanted.before.is_nvcc() => {
             vec![vec![(COMPILES.to_owned(), format!(" {}{COMPILES}", words.join(" ")))]]
         }
         _ => {
@@ -141,17 +129,20 @@ fn replacements(wanted: &Wanted<'_>) -> Vec<Vec<(String, String)>> {
 
 impl Edit {
     fn of(line: &Line, old: &str, new: &str) -> Option<Self> {
-        let joins = |c: char| c.is_alphanumeric() || c == '_' || c == '.' || (c == '-' && old.starts_with('-'));
+        // `-fopenmp` is no word of its own in `-fopenmp-simd`, nor is `/opt/cuda` in `/opt/cuda-12`.
+        let joins = |c: char| c.is_alphanumeric() || c == '_' || c == '.' || (c == '-' && old.starts_with(['-', '/']));
         let is_whole = |(at, _): (usize, &str)| {
-            !line.text[..at].ends_with(joins) && !line.text[at + old.len()..].starts_with(joins)
+            let (before, after) = (&line.text[..at], &line.text[at + old.len()..]);
+            let is_searched = before.ends_with("-I") || before.ends_with("-L");
+            (is_searched || !before.ends_with(joins)) && !after.starts_with(joins)
         };
         let is_bare_number = old.starts_with(|c: char| c.is_ascii_digit());
         let is_about_it = !is_bare_number
             || ["ARCH", "SM", "GPU", "COMPUTE"].iter().any(|word| line.text.to_uppercase().contains(word));
-
         let is_found = match old {
             COMPILES => line.text.contains(old) && line.text.to_uppercase().contains("NVCC"),
-            _ => is_about_it && line.text.match_indices(old).any(is_whole),
+            // sed would change a part of another word too.
+            _ => is_about_it && line.text.contains(old) && line.text.match_indices(old).all(is_whole),
         };
         if !is_found {
             return None;
@@ -162,14 +153,21 @@ impl Edit {
         let old = listed.into_iter().find(|form| is_list && line.text.contains(form)).unwrap_or_else(|| old.to_owned());
         Some(Self { line: line.clone(), old, new: new.to_owned() })
     }
+}
 
-    pub fn describe(&self, project: &Project<'_>) -> String {
-        let place = format!("{}:{}", project.relative(&self.line.file), self.line.number);
-        match self.new.as_str() {
-            "" => format!("{place} spells out `{}`, which has to go", self.old),
-            new => format!("{place} spells out `{}`, which has to become `{new}`", self.old),
-        }
-    }
+/// One sentence for each line that is edited.
+pub fn describe(project: &Project<'_>, edits: &[Edit]) -> Vec<String> {
+    let mut edits: Vec<&Edit> = edits.iter().collect();
+    edits.sort_by_key(|edit| (&edit.line.file, edit.line.number));
+    let change = |edit: &&Edit| match edit.new.as_str() {
+        "" => format!("`{}` has to go", edit.old),
+        new => format!("`{}` has to become `{}`", edit.old.trim(), new.trim()),
+    };
+    let sentence = |edits: &[&Edit]| {
+        let (line, changes) = (&edits[0].line, edits.iter().map(change).collect::<Vec<_>>());
+        format!("In {}:{}, {}", project.relative(&line.file), line.number, changes.join(" and "))
+    };
+    edits.chunk_by(|one, other| one.line == other.line).map(sentence).collect()
 }
 
 /// A call of sed for each file, which keeps the old one as FILE.bak. `None` where there is no sed.

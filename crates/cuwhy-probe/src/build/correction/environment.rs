@@ -1,41 +1,33 @@
-//! A change as environment variables, which reach nvcc through any build system.
+//! A change as environment variables, which reach a compiler through any build system.
 
 use cuwhy_model::{
-    AnyPath, BuildSystem, Change, CommandLine, NVCC_CCBIN_SINCE, NVCC_FLAGS_SINCE, NvccOption, c_compiler, ccbin_value,
+    AnyPath, BuildSystem, Change, CommandLine, NVCC_CCBIN_SINCE, NVCC_FLAGS_SINCE, NvccOption, Setting, ccbin_value,
+    toolkit_variables,
 };
 
 use super::rewrite::is_setting;
-use super::{Correction, Corrector, Wanted, edit};
+use super::{Correction, Corrector, Reach, Wanted, edit};
+use crate::build::project::Project;
 use crate::experiment::{APPEND, Call, PREPEND};
 use crate::lookup;
 
 /// For a change of a variable, or of an option that stands in one of nvcc's own.
-pub fn own_variables(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    changed: &Call,
-) -> Option<Call> {
-    let (old, new) = (&correction.call.command, &changed.command);
-    let is_variable = matches!(wanted.change, Change::Variable { .. });
-    let differs = |name: &&str| {
-        correction.call.variable(corrector.project.machine, name) != changed.variable(corrector.project.machine, name)
-    };
-    if !is_variable && (old.options != new.options || ![PREPEND, APPEND].iter().any(differs)) {
+pub fn own_variables(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
+    let machine = corrector.project.machine;
+    let (old, new) = (&correction.call.command, &wanted.after.command);
+    let differs = |name: &&str| correction.call.variable(machine, name) != wanted.after.variable(machine, name);
+    let is_in_flags = old.options == new.options && [PREPEND, APPEND].iter().any(differs);
+    if !is_in_flags && !matches!(wanted.change, Change::Variable { .. }) {
         return None;
     }
-    let settings: Vec<_> = new.variables.iter().filter(|setting| !old.variables.contains(setting)).collect();
-    settings.into_iter().for_each(|(name, value)| correction.command.set(name, value.as_deref()));
-    Some(changed.clone())
+    for (name, value) in new.variables.iter().filter(|setting| !old.variables.contains(setting)) {
+        correction.command.set(name, value.as_deref());
+    }
+    Some(Reach::Seen(wanted.after.clone()))
 }
 
 /// For a change of something that the user's arguments or variables spell out.
-pub fn rewrite_settings(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    changed: &Call,
-) -> Option<Call> {
+pub fn rewrite_settings(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
     let project = corrector.project;
     let before = correction.command.clone();
     for word in correction.command.words.iter_mut().skip(1) {
@@ -47,10 +39,8 @@ pub fn rewrite_settings(
     let names =
         project.machine.variables().iter().map(|(name, _)| name).chain(before.variables.iter().map(|(name, _)| name));
     for name in names.filter(|name| is_setting(name) && !name.starts_with("CUDA_PATH_V")) {
-        let value = correction.variable(project, name);
-        if let Some(new) =
-            value.and_then(|value| wanted.rewritten(value).or_else(|| wanted.rewritten_assignments(value)))
-        {
+        let Some(value) = correction.variable(project, name) else { continue };
+        if let Some(new) = wanted.rewritten(value).or_else(|| wanted.rewritten_assignments(value)) {
             correction.command.set(name, Some(&new));
             correction.lasting.push(format!("Change {name} where you set it"));
         }
@@ -58,99 +48,134 @@ pub fn rewrite_settings(
     if correction.command == before {
         return None;
     }
-    if let Change::Nvcc(nvcc) = wanted.change {
-        choose_toolkit(corrector, correction, nvcc);
+    if let Change::Nvcc(nvcc) = &wanted.change {
+        choose_toolkit(project, correction, nvcc)?;
     }
-    Some(changed.clone())
+    Some(Reach::Judged)
 }
 
-pub fn add_variables(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    changed: &Call,
-) -> Option<Call> {
+/// Sets the variable that the build system or the compiler has for such a change.
+pub fn add_variables(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
     let (project, old) = (corrector.project, &wanted.before);
-    let is_torch = project.log.build_system == Some(BuildSystem::TorchExtension);
-    let is_pip_cmake = project.log.build_system == Some(BuildSystem::PipCmake);
-    let version = corrector.diagnosis.tools(old).toolkit().and_then(|toolkit| toolkit.version);
-    let project_names_architectures = || {
-        let is_named = |text: &str| wanted.lost_architectures().iter().any(|arch| text.contains(&arch.to_string()));
-        edit::project_lines(corrector)
-            .iter()
-            .any(|line| line.text.contains("CUDA_ARCHITECTURES") && is_named(&line.text))
-    };
-    let words = match wanted.change {
-        _ if !old.is_nvcc() => return None,
+    if !old.is_nvcc() {
+        return add_search_folder(project, correction, wanted);
+    }
+    let system = project.log.build_system;
+    let own = system.map(|system| wanted.change.variables_of(system)).unwrap_or_default();
+    let is_plain_option = wanted.change.cmake_entry().is_some_and(|entry| entry.adds);
+    let words = match &wanted.change {
         Change::Nvcc(nvcc) => {
-            let on_path =
-                lookup::find(project.machine, "nvcc").is_some_and(|found| found.same_as(&old.command.program));
-            let is_chosen_so = on_path || old.command.program.parent().is_none() || is_torch || is_pip_cmake;
-            return is_chosen_so.then(|| choose_toolkit(corrector, correction, nvcc)).map(|()| changed.clone());
+            let program = &old.command.program;
+            let is_on_path = program.parent().is_none()
+                || lookup::find(project.machine, "nvcc").is_some_and(|found| found.same_as(program));
+            let is_looked_for = matches!(system, Some(BuildSystem::TorchExtension | BuildSystem::PipCmake));
+            return (is_on_path || is_looked_for).then(|| choose_toolkit(project, correction, nvcc))?;
         }
-        Change::Architectures(archs) if is_torch => {
-            let list = archs.iter().map(|arch| arch.dotted()).collect::<Vec<_>>().join(";");
-            correction.command.set("TORCH_CUDA_ARCH_LIST", Some(&list));
-            return Some(changed.clone());
-        }
-        Change::Architectures(archs) if is_pip_cmake && !project_names_architectures() => {
-            let old = correction.variable(project, "CMAKE_ARGS").unwrap_or_default();
-            let list = archs.iter().map(ToString::to_string).collect::<Vec<_>>().join(";");
-            let value = format!("{old} -DCMAKE_CUDA_ARCHITECTURES={list}");
-            correction.command.set("CMAKE_ARGS", Some(value.trim_start()));
-            return Some(changed.clone());
-        }
-        // PyTorch checks these two before it calls nvcc, and makes -ccbin of the first.
-        Change::HostCompiler(path) if is_torch && !path.is_windows() => {
-            correction.command.set("CC", Some(c_compiler(path).as_str()));
-            correction.command.set("CXX", Some(path.as_str()));
-            if old.command.has(&["ccbin"]) || corrector.located.is_assumed {
-                return Some(changed.clone());
-            }
-            vec!["-ccbin".to_owned(), ccbin_value(path)]
-        }
-        Change::HostCompiler(path) if !old.command.has(&["ccbin"]) && version >= Some(NVCC_CCBIN_SINCE) => {
-            return Some(set(correction, "NVCC_CCBIN", &ccbin_value(path)));
+        Change::HostCompiler(path) => return choose_compiler(corrector, correction, wanted, path, &own),
+        Change::Architectures(_) | Change::AddOption(_)
+            if !own.is_empty() && !is_plain_option && !lists_name_architectures(corrector, wanted) =>
+        {
+            own.iter().for_each(|setting| correction.set(project, setting));
+            return Some(Reach::Judged);
         }
         Change::ReplaceOption { to, .. } if forwards(wanted, to) => {
             vec!["-forward-unknown-to-host-compiler".to_owned()]
         }
         // The variable reaches every call, and a link would then take its objects for source.
         Change::AddOption(_) if wanted.added.iter().any(|option| option.name() == "x") => return None,
-        Change::HostCompiler(_) | Change::CxxStandard(_) | Change::AddOption(_) => wanted.new_words(),
+        Change::CxxStandard(_) | Change::AddOption(_) => wanted.new_words(),
         // The last -arch wins, but each -gencode counts.
         Change::Architectures(_) if wanted.dropped.iter().all(|option| option.name() == "arch") => {
             Some(wanted.new_words()).filter(|words| words.len() == 1 || wanted.dropped.is_empty())?
         }
         _ => return None,
     };
-    let is_heeded = version.is_none_or(|version| version >= NVCC_FLAGS_SINCE);
-    is_heeded.then(|| append(corrector, correction, wanted, &words)).flatten().or_else(|| {
-        let Change::HostCompiler(path) = wanted.change else { return None };
+    append(corrector, correction, wanted, &words)
+}
+
+/// Whether the project's CMakeLists.txt spells out an architecture that has to go.
+fn lists_name_architectures(corrector: &Corrector<'_, '_>, wanted: &Wanted) -> bool {
+    let lost = wanted.lost_architectures();
+    let names_one =
+        |text: &str| text.contains("CUDA_ARCHITECTURES") && lost.iter().any(|arch| text.contains(&arch.to_string()));
+    corrector.project.log.build_system == Some(BuildSystem::PipCmake)
+        && edit::project_lines(corrector).iter().any(|line| names_one(&line.text))
+}
+
+/// Source: "Environment Variables Affecting GCC". clang reads the same two.
+fn add_search_folder(project: &Project<'_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
+    let (name, folder) = match (&wanted.change, &wanted.added[..]) {
+        (Change::AddOption(_), [option]) if option.name() == "I" => ("CPATH", option.parts().1?),
+        (Change::AddOption(_), [option]) if option.name() == "L" => ("LIBRARY_PATH", option.parts().1?),
+        _ => return None,
+    };
+    let value = in_front_of(project, correction, name, &AnyPath::new(folder));
+    Some(set(correction, name, &value))
+}
+
+/// `own` are the build system's variables for the compiler.
+fn choose_compiler(
+    corrector: &Corrector<'_, '_>,
+    correction: &mut Correction,
+    wanted: &Wanted,
+    path: &AnyPath,
+    own: &[Setting],
+) -> Option<Reach> {
+    let (project, old) = (corrector.project, &wanted.before);
+    let ccbin = old.command.values("ccbin").last();
+    if let Some(first) = own.first().filter(|_| !path.is_windows()) {
+        // Without its variable, the cc crate passes `-ccbin=c++`.
+        let is_passed_on = ccbin == Some(correction.variable(project, first.name).unwrap_or("c++"));
+        own.iter().for_each(|setting| correction.set(project, setting));
+        if is_passed_on || corrector.located.is_assumed {
+            return Some(Reach::Judged);
+        }
+    }
+    let version = corrector.diagnosis.tools(old).toolkit().and_then(|toolkit| toolkit.version);
+    if ccbin.is_none() && version >= Some(NVCC_CCBIN_SINCE) {
+        return Some(set(correction, "NVCC_CCBIN", &ccbin_value(path)));
+    }
+    append(corrector, correction, wanted, &["-ccbin".to_owned(), ccbin_value(path)]).or_else(|| {
         // Without -ccbin, nvcc takes the first gcc or cl.exe on PATH.
-        let is_found = ["cl", "g++"].contains(&path.program_name().as_str()) && !old.command.has(&["ccbin"]);
-        let folder = path.parent().filter(|_| is_found)?;
-        let value = in_front_of_path(corrector, correction, &folder);
+        let folder =
+            path.parent().filter(|_| ccbin.is_none() && ["cl", "g++"].contains(&path.program_name().as_str()))?;
+        let value = in_front_of(project, correction, "PATH", &folder);
         Some(set(correction, "PATH", &value))
     })
 }
 
-fn forwards(wanted: &Wanted<'_>, to: &[String]) -> bool {
+/// Build scripts look for nvcc on PATH and in several variables, which must then agree.
+fn choose_toolkit(project: &Project<'_>, correction: &mut Correction, nvcc: &AnyPath) -> Option<Reach> {
+    let path = in_front_of(project, correction, "PATH", &nvcc.parent()?);
+    correction.command.set("PATH", Some(&path));
+    let mut settings = toolkit_variables(nvcc);
+    settings.retain(|setting| correction.variable(project, setting.name).is_some());
+    settings
+        .extend(project.log.build_system.iter().flat_map(|system| Change::Nvcc(nvcc.clone()).variables_of(*system)));
+    settings.iter().for_each(|setting| correction.set(project, setting));
+    Some(Reach::Judged)
+}
+
+/// Whether `to` only passes the dropped flags on to the host compiler, as nvcc can be told to do itself.
+fn forwards(wanted: &Wanted, to: &[String]) -> bool {
     let is_host_flag =
-        |option: &NvccOption| option.words.len() == 1 && option.text().starts_with(['-']) && option.name() != "Werror";
+        |option: &NvccOption| option.words.len() == 1 && option.text().starts_with('-') && option.name() != "Werror";
     NvccOption::group(to).iter().all(NvccOption::passes_through)
         && !to.is_empty()
         && wanted.dropped.iter().all(is_host_flag)
 }
 
+/// Adds `words` to NVCC_APPEND_FLAGS.
 fn append(
     corrector: &Corrector<'_, '_>,
     correction: &mut Correction,
-    wanted: &Wanted<'_>,
+    wanted: &Wanted,
     words: &[String],
-) -> Option<Call> {
+) -> Option<Reach> {
+    let version = corrector.diagnosis.tools(&wanted.before).toolkit().and_then(|toolkit| toolkit.version);
+    let is_ignored = version.is_some_and(|version| version < NVCC_FLAGS_SINCE);
     // nvcc would keep the quotes that a space needs.
-    if words.is_empty() || words.iter().any(|word| word.contains(char::is_whitespace)) {
+    if is_ignored || words.is_empty() || words.iter().any(|word| word.contains(char::is_whitespace)) {
         return None;
     }
     let old = correction.call.variable(corrector.project.machine, APPEND).unwrap_or_default();
@@ -169,31 +194,19 @@ fn append(
     Some(set(correction, APPEND, &value))
 }
 
-fn set(correction: &mut Correction, name: &str, value: &str) -> Call {
+/// Sets a variable that the compiler itself reads.
+fn set(correction: &mut Correction, name: &str, value: &str) -> Reach {
     correction.command.set(name, Some(value));
-    Call { command: correction.call.command.clone().changed(&Change::set(name, value)), ..correction.call.clone() }
+    let command = correction.call.command.clone().changed(&Change::set(name, value));
+    Reach::Seen(Call { command, ..correction.call.clone() })
 }
 
-/// Build scripts look for nvcc on PATH and in several variables, which must then agree.
-fn choose_toolkit(corrector: &Corrector<'_, '_>, correction: &mut Correction, nvcc: &AnyPath) {
-    let project = corrector.project;
-    let Some((bin, root)) = nvcc.parent().and_then(|bin| Some((bin.clone(), bin.parent()?))) else { return };
-    let path = in_front_of_path(corrector, correction, &bin);
-    correction.command.set("PATH", Some(&path));
-    let system = project.log.build_system;
-    for (name, value, is_needed) in [
-        ("CUDA_HOME", &root, system == Some(BuildSystem::TorchExtension)),
-        ("CUDA_PATH", &root, false),
-        ("CUDACXX", nvcc, matches!(system, Some(BuildSystem::Cmake | BuildSystem::PipCmake))),
-    ] {
-        if is_needed || correction.variable(project, name).is_some() {
-            correction.command.set(name, Some(value.as_str()));
-        }
+/// The list `name` with `folder` first. An empty entry would stand for the current folder.
+fn in_front_of(project: &Project<'_>, correction: &Correction, name: &str, folder: &AnyPath) -> String {
+    let separator = project.machine.os().list_separator();
+    match correction.variable(project, name).filter(|old| !old.is_empty()) {
+        None => folder.to_string(),
+        old if old == project.machine.variable(name) => format!("{folder}{separator}{}", CommandLine::OLD_VALUE),
+        Some(old) => format!("{folder}{separator}{old}"),
     }
-}
-
-fn in_front_of_path(corrector: &Corrector<'_, '_>, correction: &Correction, folder: &AnyPath) -> String {
-    let separator = if corrector.project.machine.is_windows() { ';' } else { ':' };
-    let own = correction.command.variables.iter().find(|(name, _)| name == "PATH").and_then(|(_, value)| value.clone());
-    format!("{folder}{separator}{}", own.unwrap_or_else(|| CommandLine::OLD_VALUE.to_string()))
 }

@@ -1,66 +1,94 @@
 //! A change as a variable on make's command line. A dry run shows whether it reaches the call.
 
-use cuwhy_model::{Change, Shell};
+use cuwhy_model::{Change, NvccOption, Shell, toolkit_root};
 
-use super::{Correction, Corrector, Wanted};
+use super::{Correction, Corrector, Reach, Wanted, edit};
+use crate::Machine;
 use crate::experiment::Call;
 
 /// Each costs a dry run.
 const MOST_VARIABLES: usize = 8;
-/// Where a host compiler's recipe takes more options, from the end of the line to its start.
-const HOST_VARIABLES: &[&str] = &["LDLIBS", "LIBS", "LDFLAGS", "CPPFLAGS", "CXXFLAGS", "CFLAGS"];
+/// Where a host compiler's recipe takes more options. A library must come after the objects.
+const LINKER_VARIABLES: &[&str] = &["LDLIBS", "LIBS", "LDFLAGS", "CXXFLAGS", "CFLAGS"];
+const COMPILER_VARIABLES: &[&str] = &["CPPFLAGS", "CXXFLAGS", "CFLAGS"];
 
-pub fn set_variable(
-    corrector: &Corrector<'_, '_>,
-    correction: &mut Correction,
-    wanted: &Wanted<'_>,
-    _: &Call,
-) -> Option<Call> {
+pub fn set_variable(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted: &Wanted) -> Option<Reach> {
+    let machine = corrector.project.machine;
     let recipe =
         corrector.located.recipe.as_ref().filter(|_| corrector.project.runs_make() && corrector.tree.is_none())?;
-    let mut variables = recipe.variables(&correction.settings);
-    variables.sort_by_key(|(_, value)| value.len());
-    let candidates: Vec<(&str, String)> = match wanted.change {
-        Change::AddOption(words) if !wanted.before.is_nvcc() => {
-            let added: Vec<String> = words.iter().map(|word| Shell::Posix.quote(word).replace('$', "$$")).collect();
-            let old = |name: &str| variables.iter().find(|(own, _)| own == name).map(|(_, value)| format!("{value} "));
-            HOST_VARIABLES.iter().map(|name| (*name, old(name).unwrap_or_default() + &added.join(" "))).collect()
-        }
-        _ => variables.iter().filter_map(|(name, value)| Some((name.as_str(), wanted.rewritten(value)?))).collect(),
-    };
-    // make has no lists with semicolons.
-    let is_list = matches!(wanted.change, Change::Architectures(_));
+    let candidates = candidates(corrector, wanted, recipe.variables(&correction.settings));
     for (name, value) in candidates.into_iter().take(MOST_VARIABLES) {
-        let setting = format!("{name}={}", if is_list { value.replace(';', " ") } else { value });
+        let setting = format!("{name}={value}");
         let mut settings = correction.settings.clone();
         settings.retain(|other| !same_variable(other, &setting));
         settings.push(setting);
-        let calls = recipe.calls(&settings).into_iter();
-        if let Some(mut call) =
-            calls.into_iter().find(|call| has_change(&call.opened(corrector.project.machine), wanted))
-        {
+        if let Some(mut call) = recipe.calls(&settings).into_iter().find(|call| has_change(machine, call, wanted)) {
             call.command.variables.extend(correction.command.variables.iter().cloned());
             correction.lasting.push(format!("Give {name} this value in the Makefile"));
             correction.settings = settings;
-            return Some(call);
+            return Some(Reach::Seen(call));
         }
     }
     None
 }
 
-fn has_change(call: &Call, wanted: &Wanted<'_>) -> bool {
+/// The variables that may make the change, with their new values, the likeliest first.
+fn candidates(
+    corrector: &Corrector<'_, '_>,
+    wanted: &Wanted,
+    mut variables: Vec<(String, String)>,
+) -> Vec<(String, String)> {
+    // Of two that hold the old value, the shorter is the source of the other.
+    variables.sort_by_key(|(_, value)| value.len());
+    let rewritten = variables.iter().filter_map(|(name, value)| Some((name.clone(), wanted.rewritten(value)?)));
+    match &wanted.change {
+        Change::AddOption(words) if !wanted.before.is_nvcc() => {
+            let added = Shell::Posix.quote_all(words).replace('$', "$$");
+            let extended = |name: &&str| match variables.iter().find(|(own, _)| own == name) {
+                Some((_, old)) if !old.is_empty() => ((*name).to_owned(), format!("{old} {added}")),
+                _ => ((*name).to_owned(), added.clone()),
+            };
+            let names = if wanted.is_for_linker() { LINKER_VARIABLES } else { COMPILER_VARIABLES };
+            names.iter().map(extended).collect()
+        }
+        Change::Nvcc(nvcc) => {
+            let root = toolkit_root(nvcc).unwrap_or_default().to_string();
+            let lines = edit::project_lines(corrector);
+            let mut names: Vec<&str> = lines.iter().flat_map(|line| toolkit_folder_variables(&line.text)).collect();
+            names.sort_unstable();
+            names.dedup();
+            names.into_iter().map(|name| (name.to_owned(), root.clone())).chain(rewritten).collect()
+        }
+        // make has no lists with semicolons.
+        Change::Architectures(_) => rewritten.map(|(name, value)| (name, value.replace(';', " "))).collect(),
+        _ => rewritten.collect(),
+    }
+}
+
+/// The variables that a line uses as the toolkit's folder, as in `$(CUDA_PATH)/include`. They may be set nowhere.
+fn toolkit_folder_variables(line: &str) -> impl Iterator<Item = &str> {
+    line.split('$').skip(1).filter_map(|reference| {
+        let (name, rest) = reference.strip_prefix(['(', '{'])?.split_once([')', '}'])?;
+        let is_cudas = name.to_ascii_uppercase().contains("CUDA") && !name.contains(' ');
+        let leads_below = rest.starts_with("/include") || rest.starts_with("/lib");
+        (rest.starts_with("/bin/nvcc") || (is_cudas && leads_below)).then_some(name)
+    })
+}
+
+fn has_change(machine: &dyn Machine, call: &Call, wanted: &Wanted) -> bool {
+    let call = call.opened(machine);
     let (old, new) = (&wanted.before.command, &call.command);
-    let is_made = match wanted.change {
-        Change::Nvcc(nvcc) => new.program.same_as(nvcc),
+    let is_made = match &wanted.change {
+        Change::Nvcc(nvcc) => call.nvcc(machine).is_some_and(|own| own.same_as(nvcc)),
         Change::Architectures(archs) => {
             new.architectures().iter().all(|arch| archs.contains(arch)) && new.has(&["arch", "gencode"])
         }
         _ => {
-            let holds = |option: &cuwhy_model::NvccOption| new.options.iter().any(|own| own.parts() == option.parts());
+            let holds = |option: &NvccOption| new.options.iter().any(|own| own.parts() == option.parts());
             !wanted.dropped.iter().any(holds) && wanted.added.iter().all(holds)
         }
     };
-    is_made && new.inputs().eq(old.inputs())
+    is_made && call.is_nvcc() == wanted.before.is_nvcc() && new.inputs().eq(old.inputs())
 }
 
 /// Whether `word` sets the variable that `setting` does.

@@ -8,94 +8,142 @@ mod environment;
 mod make;
 mod rewrite;
 
-use cuwhy_model::{Change, CommandLine, NvccOption};
+use cuwhy_model::{AnyPath, Change, CommandLine, NvccOption, Setting};
 
 use super::cmake::Tree;
 use super::locate::Located;
 use super::project::Project;
+use crate::Machine;
 use crate::experiment::{Call, Diagnosis, Lab};
 use edit::Edit;
 
+/// Corrects the user's command for one failed call.
 pub struct Corrector<'a, 'm> {
     project: &'a Project<'m>,
     lab: &'a Lab<'m>,
     diagnosis: &'a Diagnosis<'a, 'm>,
     located: &'a Located<'m>,
     tree: Option<Tree>,
+    /// What other failed calls of the same build have needed.
+    start: Correction,
 }
 
 /// The user's command on its way to being corrected.
+#[derive(Clone)]
 pub struct Correction {
+    /// The call that the command would make.
     pub call: Call,
     command: CommandLine,
     /// `NAME=value` for make.
     settings: Vec<String>,
     cmake: Option<cmake::Settings>,
     edits: Vec<Edit>,
+    /// The changes that reach a call through the build's own logic, which no experiment runs.
+    judged: Vec<Wanted>,
     /// Where each change went, as advice on making it last.
     lasting: Vec<String>,
-    /// A change was found no way into the build.
+    /// A change found no way into the build.
     is_partial: bool,
 }
 
-/// One change, and the options of the call that it drops and adds.
-struct Wanted<'a> {
-    change: &'a Change,
-    /// The call before it, opened.
+/// One change, and what it does to a call.
+#[derive(Clone)]
+struct Wanted {
+    change: Change,
+    /// Opened.
     before: Call,
+    after: Call,
+    old_nvcc: Option<AnyPath>,
     dropped: Vec<NvccOption>,
     added: Vec<NvccOption>,
 }
 
+/// How a change reaches the call.
+enum Reach {
+    /// By variables that the compiler itself reads, or as a dry run of make shows: this is the call.
+    Seen(Call),
+    /// By a setting or an edit that is judged to give the wanted call.
+    Judged,
+}
+
+/// One way to write a change into the user's command. `None` if it does not apply.
+type Way = fn(&Corrector<'_, '_>, &mut Correction, &Wanted) -> Option<Reach>;
+
+/// From the most natural place for a change to the least.
+const WAYS: [Way; 6] = [
+    environment::own_variables,
+    cmake::define,
+    make::set_variable,
+    environment::rewrite_settings,
+    environment::add_variables,
+    edit::edit_file,
+];
+
+impl Wanted {
+    fn new(machine: &dyn Machine, call: &Call, change: &Change) -> Self {
+        let (before, after) = (call.opened(machine), call.changed(std::slice::from_ref(change), machine));
+        let (old, new) = (&before.command.options, &after.opened(machine).command.options);
+        let dropped = old.iter().filter(|option| !new.contains(option)).cloned().collect();
+        let added = new.iter().filter(|option| !old.contains(option)).cloned().collect();
+        Self { change: change.clone(), old_nvcc: before.nvcc(machine), before, after, dropped, added }
+    }
+
+    /// Whether what makes this change makes `other` too: the same thing is replaced in a call of the same kind.
+    fn brings(&self, other: &Self) -> bool {
+        self.old_nvcc == other.old_nvcc
+            && (matches!(self.change, Change::Nvcc(_))
+                || (self.before.is_nvcc() == other.before.is_nvcc() && self.dropped == other.dropped))
+    }
+}
+
 impl<'a, 'm> Corrector<'a, 'm> {
+    /// Goes on from the `earlier` correction, which was made for another call.
     pub fn new(
         project: &'a Project<'m>,
         lab: &'a Lab<'m>,
         diagnosis: &'a Diagnosis<'a, 'm>,
         located: &'a Located<'m>,
+        earlier: Option<&Correction>,
     ) -> Self {
-        Self { project, lab, diagnosis, located, tree: Tree::find(project, Some(&located.call.folder)) }
+        let tree = Tree::find(project, Some(&located.call.folder));
+        let start = match earlier {
+            Some(earlier) => Correction { call: earlier.call_of(project, located), ..earlier.clone() },
+            None => Correction {
+                call: located.call.clone(),
+                command: project.command.clone(),
+                settings: Vec::new(),
+                cmake: tree.clone().map(cmake::Settings::new),
+                edits: Vec::new(),
+                judged: Vec::new(),
+                lasting: Vec::new(),
+                is_partial: false,
+            },
+        };
+        Self { project, lab, diagnosis, located, tree, start }
     }
 
     pub fn apply(&self, changes: &[Change]) -> Correction {
-        let mut correction = Correction {
-            call: self.located.call.clone(),
-            command: self.project.command.clone(),
-            settings: Vec::new(),
-            cmake: self.tree.clone().map(cmake::Settings::new),
-            edits: Vec::new(),
-            lasting: Vec::new(),
-            is_partial: false,
-        };
+        let mut correction = self.start.clone();
         changes.iter().for_each(|change| self.make_change(&mut correction, change));
         correction
     }
 
     fn make_change(&self, correction: &mut Correction, change: &Change) {
-        let machine = self.project.machine;
-        let changed = correction.call.changed(std::slice::from_ref(change), machine);
+        let wanted = Wanted::new(self.project.machine, &correction.call, change);
         if let Some((launchers, _)) = self.project.direct_call() {
-            correction.command = changed.command.command_line();
+            correction.command = wanted.after.command.command_line();
             correction.command.words.splice(0..0, launchers.iter().cloned());
-            correction.call = changed;
+            correction.call = wanted.after;
             return;
         }
-        let (before, after) = (correction.call.opened(machine), changed.opened(machine).command.options);
-        let dropped = before.command.replaced_by(change);
-        let added = after.into_iter().filter(|option| !before.command.options.contains(option)).collect();
-        let wanted = Wanted { change, before, dropped, added };
-        // From the most natural place for a change to the least. Each gives the call that would result.
-        let ways = [
-            environment::own_variables,
-            cmake::define,
-            make::set_variable,
-            environment::rewrite_settings,
-            environment::add_variables,
-            edit::edit_file,
-        ];
-        let call = ways.iter().find_map(|way| way(self, correction, &wanted, &changed));
-        correction.is_partial |= call.is_none();
-        correction.call = call.unwrap_or(changed);
+        match WAYS.iter().find_map(|way| way(self, correction, &wanted)) {
+            Some(Reach::Seen(call)) => correction.call = call,
+            reach => {
+                correction.is_partial |= reach.is_none();
+                correction.call = wanted.after.clone();
+                correction.judged.push(wanted);
+            }
+        }
     }
 
     /// One line for the user's shell. `None` if some change has to be made by hand.
@@ -113,7 +161,7 @@ impl<'a, 'm> Corrector<'a, 'm> {
 
     /// What the user has to do by hand, or what the command does to their files.
     pub fn remarks(&self, correction: &Correction) -> Vec<String> {
-        let mut remarks: Vec<String> = correction.edits.iter().map(|edit| edit.describe(self.project)).collect();
+        let mut remarks = edit::describe(self.project, &correction.edits);
         if correction.is_partial {
             let line = correction.call.command.command_line().quoted(self.project.shell);
             remarks
@@ -128,7 +176,6 @@ impl<'a, 'm> Corrector<'a, 'm> {
         advice.dedup();
         let new =
             correction.command.variables.iter().filter(|setting| !self.project.command.variables.contains(setting));
-
         let place = if self.project.machine.is_windows() { "your user's variables" } else { "your shell's profile" };
         let keep = |name: &&str| !advice.iter().any(|text| text.contains(name));
         let names = new.map(|(name, _)| name.as_str()).filter(keep).collect::<Vec<_>>().join(" and ");
@@ -145,6 +192,27 @@ impl<'a, 'm> Corrector<'a, 'm> {
 }
 
 impl Correction {
+    /// What the corrected command makes of any failed call of the build.
+    pub fn call_of(&self, project: &Project<'_>, located: &Located<'_>) -> Call {
+        let recipe = located.recipe.as_ref().filter(|_| !self.settings.is_empty());
+        let is_it = |call: &Call| call.command.inputs().eq(located.call.command.inputs());
+        let made = recipe.and_then(|recipe| recipe.calls(&self.settings).into_iter().find(is_it));
+        let mut call = made.unwrap_or_else(|| located.call.clone());
+        call.command.variables.extend(self.command.variables.iter().cloned());
+        for judged in &self.judged {
+            let own = Wanted::new(project.machine, &call, &judged.change);
+            if judged.brings(&own) {
+                call = own.after;
+            }
+        }
+        call
+    }
+
+    fn set(&mut self, project: &Project<'_>, setting: &Setting) {
+        let value = setting.value_after(self.variable(project, setting.name));
+        self.command.set(setting.name, Some(&value));
+    }
+
     fn variable<'a>(&'a self, project: &'a Project<'_>, name: &str) -> Option<&'a str> {
         let own = self.command.variables.iter().rfind(|(own, _)| own == name);
         own.map_or_else(|| project.machine.variable(name), |(_, value)| value.as_deref())

@@ -6,10 +6,10 @@ use super::Wanted;
 
 const ARCH_SUFFIXES: [&str; 3] = ["+PTX", "-real", "-virtual"];
 
-impl Wanted<'_> {
+impl Wanted {
     /// `value` with the change made, if it holds what the change replaces.
     pub fn rewritten(&self, value: &str) -> Option<String> {
-        let new = match self.change {
+        let new = match &self.change {
             Change::Nvcc(nvcc) => self.moved_toolkit(value, nvcc),
             Change::HostCompiler(path) if self.before.command.values("ccbin").any(|old| old == value) => {
                 Some(ccbin_value(path))
@@ -32,17 +32,17 @@ impl Wanted<'_> {
 
     /// The architectures that the call loses.
     pub fn lost_architectures(&self) -> Vec<Arch> {
-        let kept = if let Change::Architectures(archs) = self.change { &archs[..] } else { &[] };
+        let kept = if let Change::Architectures(archs) = &self.change { &archs[..] } else { &[] };
         self.dropped.iter().flat_map(NvccOption::architectures).filter(|arch| !kept.contains(arch)).collect()
     }
 
+    /// For a value that is the old nvcc, its folder or its toolkit; or a folder of that toolkit that the call searches.
     fn moved_toolkit(&self, value: &str, nvcc: &AnyPath) -> Option<String> {
-        let upwards =
-            |path: &AnyPath| std::iter::successors(Some(path.clone()), AnyPath::parent).take(3).collect::<Vec<_>>();
-        let value = Some(AnyPath::new(value))
-            .filter(|value| value.components().count() > 1 || !value.as_str().starts_with('/'))?;
-        let mut pairs = upwards(&self.before.command.program).into_iter().zip(upwards(nvcc));
-        pairs.find(|(old, _)| old.same_as(&value)).map(|(_, new)| new.to_string())
+        let value = Some(AnyPath::new(value)).filter(|value| value.components().next().is_some())?;
+        let upwards = self.old_nvcc.as_ref()?.ancestors().zip(nvcc.ancestors()).take(3);
+        let folder = |option: &NvccOption| AnyPath::new(option.parts().1.unwrap_or_default());
+        let searched = self.dropped.iter().map(folder).zip(self.added.iter().map(folder));
+        upwards.chain(searched).find(|(old, _)| old.same_as(&value)).map(|(_, new)| new.to_string())
     }
 
     /// Keeps the list's own spelling: `35 50`, `sm_35`, `3.5;8.0+PTX` or `35-real`.
@@ -87,6 +87,10 @@ impl Wanted<'_> {
         Some(words.join(" "))
     }
 
+    pub fn is_for_linker(&self) -> bool {
+        self.added.iter().any(|option| matches!(option.name(), "l" | "L"))
+    }
+
     pub fn new_words(&self) -> Vec<String> {
         self.added.iter().flat_map(|option| option.words.iter().cloned()).collect()
     }
@@ -104,14 +108,13 @@ mod tests {
     use cuwhy_read::shell;
 
     use super::*;
+    use crate::Described;
     use crate::experiment::Call;
 
     fn rewritten(call: &str, change: &Change, value: &str) -> Option<String> {
         let command = NvccCommand::new(AnyPath::new("/old/cuda/bin/nvcc"), &shell::split(call, Shell::Posix));
-        let (dropped, mut added) = (command.replaced_by(change), command.clone().changed(change).options);
-        added.retain(|option| !command.options.contains(option));
-        let wanted =
-            Wanted { change, before: Call { command, folder: AnyPath::new("/"), overheard: true }, dropped, added };
+        let machine = Described::linux();
+        let wanted = Wanted::new(&machine, &Call::here(&machine, command), change);
         wanted.rewritten(value).or_else(|| wanted.rewritten_assignments(value))
     }
 
@@ -143,5 +146,6 @@ mod tests {
         let change = Change::Nvcc(AnyPath::new("/new/bin/nvcc"));
         assert_eq!(rewritten("", &change, "/old/cuda/").as_deref(), Some("/new"));
         assert_eq!(rewritten("", &change, "/old"), None);
+        assert_eq!(rewritten("", &change, ""), None);
     }
 }

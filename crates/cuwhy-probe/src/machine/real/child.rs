@@ -75,6 +75,10 @@ fn command(machine: &dyn Machine, job: &Job) -> io::Result<Command> {
     if let Some(path) = path.and_then(|path| lookup::without_current_folder(machine, path)) {
         command.env("PATH", path);
     }
+    // cmd.exe looks there first unless this is set. Source: Microsoft's "NeedCurrentDirectoryForExePath".
+    if machine.is_windows() {
+        command.env("NoDefaultCurrentDirectoryInExePath", "1");
+    }
     Ok(command)
 }
 
