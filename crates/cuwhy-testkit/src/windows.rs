@@ -90,10 +90,6 @@ impl Windows {
         self.variables.insert(variable.to_uppercase(), (variable.to_owned(), value.to_owned()));
     }
 
-    pub fn unset(&mut self, variable: &str) {
-        self.variables.remove(&variable.to_uppercase());
-    }
-
     pub fn prepend_path(&mut self, folder: impl AsRef<Path>) {
         self.set("Path", &format!("{};{}", self.dos(folder), self.variables["PATH"].1));
     }
