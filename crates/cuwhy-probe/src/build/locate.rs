@@ -1,5 +1,7 @@
 //! Finds the compiler call that made a build fail, and makes it fail again.
 
+use std::collections::BTreeSet;
+
 use cuwhy_model::{AnyPath, BuildSystem, Finding, Level, Message, NvccCommand, VerifiedOn};
 use cuwhy_read::steps::{self, FailedTarget, SeenCall};
 
@@ -41,10 +43,31 @@ pub struct Search<'a, 'm> {
     pub lab: &'a Lab<'m>,
     pub diagnosis: &'a Diagnosis<'a, 'm>,
     /// What the rules make of the output alone.
-    pub heard: &'a [Finding],
+    pub heard: Vec<Finding>,
+    /// The objects that were not built. A parallel build may have several.
+    pub objects: Vec<FailedTarget>,
+    /// The calls in the output. Those whose source has an error come first, then the latest.
+    seen: Vec<SeenCall>,
 }
 
-impl<'m> Search<'_, 'm> {
+impl<'a, 'm> Search<'a, 'm> {
+    pub fn new(project: &'a Project<'m>, lab: &'a Lab<'m>, diagnosis: &'a Diagnosis<'a, 'm>) -> Self {
+        let (steps, log) = (&project.steps, &project.log);
+        let quoted_in_prose = log.compiles.iter().filter(|_| steps.calls.is_empty()).map(|compile| SeenCall {
+            command: compile.command.clone(),
+            folder: None,
+            folders_before: steps.folders.len(),
+        });
+        let mut seen: Vec<SeenCall> = steps.calls.iter().cloned().chain(quoted_in_prose).rev().collect();
+        let errors = log.transcript.messages().iter().filter(|message| message.level == Level::Error);
+        let name = |file: &str| AnyPath::new(file).file_name().to_owned();
+        let blamed: BTreeSet<String> = errors.filter_map(|message| Some(name(&message.place.as_ref()?.file))).collect();
+        let is_blamed = |seen: &SeenCall| seen.command.inputs().any(|input| blamed.contains(&name(input)));
+        seen.sort_by_cached_key(|seen| (!is_blamed(seen), !cuwhy_model::is_nvcc(&seen.command.program)));
+        let objects = failed_objects(&steps.failed, seen.iter().filter(|seen| is_blamed(seen)));
+        Self { project, lab, diagnosis, heard: cuwhy_rules::diagnose(log), objects, seen }
+    }
+
     /// `None` if the failure has no sign of CUDA.
     pub fn locate(&self) -> Option<(Located<'m>, Control)> {
         if let Some((_, call)) = self.project.direct_call() {
@@ -52,13 +75,12 @@ impl<'m> Search<'_, 'm> {
             let control = self.may_be_cudas(&located.call).then(|| self.control(&located.call, located.on))?;
             return Some((located, control));
         }
-        let seen = self.seen_calls();
-        let mut targets = self.objects();
+        let mut targets: Vec<&FailedTarget> = self.objects.iter().collect();
         targets.extend(self.project.steps.failed.first().filter(|_| targets.is_empty()));
         let (mut calls, mut recipe) = (Vec::new(), None);
         for target in targets.into_iter().take(MOST_CONTROLS) {
             recipe = Recipe::of(self.project, self.lab, target);
-            calls = self.calls_for(target, &seen, recipe.as_ref());
+            calls = self.calls_for(target, recipe.as_ref());
             if calls.iter().any(|call| self.may_be_cudas(call)) {
                 break;
             }
@@ -66,7 +88,7 @@ impl<'m> Search<'_, 'm> {
         // Once the failed target's own calls are known, the rest of the build is of no interest.
         let names_cuda = |message: &Message| message.level == Level::Error && message.mentions(&["nvcc", ".cu"]);
         if calls.is_empty() && (self.is_about_cuda() || self.project.log.transcript.messages().iter().any(names_cuda)) {
-            calls = seen.iter().take(2 * MOST_CONTROLS).map(|seen| self.placed(seen)).collect();
+            calls = self.seen.iter().take(2 * MOST_CONTROLS).map(|seen| self.placed(seen)).collect();
         }
         let mut distinct: Vec<Call> = Vec::new();
         for call in calls.into_iter().filter(|call| self.may_be_cudas(call)) {
@@ -80,22 +102,16 @@ impl<'m> Search<'_, 'm> {
         Some((Located { on: self.runs_on(&call), call, is_assumed, recipe }, control))
     }
 
-    /// The objects that were not built. A parallel build may have several.
-    pub fn objects(&self) -> Vec<&FailedTarget> {
-        let is_object = |target: &&FailedTarget| OBJECTS.iter().any(|end| target.name.ends_with(end));
-        self.project.steps.failed.iter().filter(is_object).collect()
-    }
-
     /// The call that makes `target`, if it is known.
     pub fn maker(&self, target: &FailedTarget) -> Option<Located<'m>> {
         let recipe = Recipe::of(self.project, self.lab, target);
-        let call = self.calls_for(target, &self.seen_calls(), recipe.as_ref()).into_iter().next()?;
+        let call = self.calls_for(target, recipe.as_ref()).into_iter().next()?;
         self.may_be_cudas(&call).then(|| Located { on: self.runs_on(&call), call, is_assumed: false, recipe })
     }
 
     /// The printed call that writes `target`, then those of its recipe from the last to the first.
-    fn calls_for(&self, target: &FailedTarget, seen: &[SeenCall], recipe: Option<&Recipe<'_>>) -> Vec<Call> {
-        let printed = seen.iter().find(|seen| writes(&seen.command, &target.name)).map(|seen| self.placed(seen));
+    fn calls_for(&self, target: &FailedTarget, recipe: Option<&Recipe<'_>>) -> Vec<Call> {
+        let printed = self.seen.iter().find(|seen| writes(&seen.command, &target.name)).map(|seen| self.placed(seen));
         printed.into_iter().chain(recipe.iter().flat_map(|recipe| recipe.calls(&[])).rev()).collect()
     }
 
@@ -156,24 +172,6 @@ impl<'m> Search<'_, 'm> {
             || (is_set_up && (is_open || self.heard.iter().any(|heard| Some(heard.cause) == cause)))
     }
 
-    /// Those whose source has an error come first, then the latest.
-    fn seen_calls(&self) -> Vec<SeenCall> {
-        let (steps, log) = (&self.project.steps, &self.project.log);
-        let quoted_in_prose = log.compiles.iter().filter(|_| steps.calls.is_empty()).map(|compile| SeenCall {
-            command: compile.command.clone(),
-            folder: None,
-            folders_before: steps.folders.len(),
-        });
-        let mut seen: Vec<SeenCall> = steps.calls.iter().cloned().chain(quoted_in_prose).collect();
-        seen.reverse();
-        let errors = log.transcript.messages().iter().filter(|message| message.level == Level::Error);
-        let blamed: Vec<AnyPath> =
-            errors.filter_map(|message| Some(AnyPath::new(&message.place.as_ref()?.file))).collect();
-        let is_blamed = |input: &str| blamed.iter().any(|file| file.file_name() == AnyPath::new(input).file_name());
-        seen.sort_by_key(|seen| (!seen.command.inputs().any(is_blamed), !cuwhy_model::is_nvcc(&seen.command.program)));
-        seen
-    }
-
     /// In the first folder where all that it names exists.
     fn placed(&self, seen: &SeenCall) -> Call {
         let (project, machine) = (self.project, self.project.machine);
@@ -214,6 +212,16 @@ impl<'m> Search<'_, 'm> {
         command.variables.clone_from(&project.command.variables);
         Call { overheard: true, ..Call::here(machine, command) }
     }
+}
+
+/// make and ninja name what failed. cargo and MSBuild do not, and several calls with a `blamed` source then stand in.
+fn failed_objects<'a>(named: &[FailedTarget], blamed: impl Iterator<Item = &'a SeenCall>) -> Vec<FailedTarget> {
+    let outputs: BTreeSet<&str> = blamed.filter_map(|seen| seen.command.values("o").last()).collect();
+    let target = |name: &str| FailedTarget { name: name.to_owned(), makefile: None, folders: Vec::new() };
+    let mut targets =
+        if named.is_empty() && outputs.len() > 1 { outputs.into_iter().map(target).collect() } else { named.to_vec() };
+    targets.retain(|target| OBJECTS.iter().any(|end| target.name.ends_with(end)));
+    targets
 }
 
 /// Without `-o`, a compile names its object after its source.

@@ -45,9 +45,8 @@ pub struct FailedStep {
 /// `words` is the command that failed, and fixes are written for `shell`.
 pub fn investigate(lab: &Lab<'_>, words: Vec<String>, recording: Recording, shell: Shell) -> Investigation {
     let project = &Project::new(lab.machine(), words, recording, shell);
-    let heard = cuwhy_rules::diagnose(&project.log);
     let diagnosis = &Diagnosis::new(lab, &project.log);
-    let search = Search { project, lab, diagnosis, heard: &heard };
+    let search = Search::new(project, lab, diagnosis);
     let Some((located, control)) = search.locate() else { return Investigation::default() };
     let corrector = Corrector::new(project, lab, diagnosis, &located, None);
     let inquiry = Inquiry { search: &search, located: &located, corrector: &corrector };

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use cuwhy_model::{Finding, VerifiedOn};
+use cuwhy_model::{AnyPath, Finding, VerifiedOn};
 
 use super::correction::{Correction, Corrector};
 use super::inquiry::Inquiry;
@@ -40,13 +40,13 @@ impl<'a, 'm> Steps<'a, 'm> {
     /// All findings, once the failed calls other than `first` have been looked into.
     pub fn with_other_failures(mut self, first: &Call) -> Vec<Finding> {
         let search = self.search;
-        let targets = search.objects();
+        let targets = &search.objects;
         if targets.len() < 2 || search.project.direct_call().is_some() {
             return self.findings;
         }
         let (mut passing, mut open) = (Vec::new(), Vec::new());
-        for (index, target) in targets.into_iter().enumerate() {
-            let name = target.name.as_str();
+        for (index, target) in targets.iter().enumerate() {
+            let name = AnyPath::new(&target.name).file_name().to_owned();
             let is_due = index < MOST_STEPS && !search.lab.time_left().is_zero();
             match is_due.then(|| search.maker(target)).flatten() {
                 Some(located) if does_the_same(&located.call, first) => {}
@@ -132,7 +132,7 @@ fn does_the_same(one: &Call, other: &Call) -> bool {
     one.folder.same_as(&other.folder) && own.inputs().eq(others.inputs()) && own.values("o").eq(others.values("o"))
 }
 
-fn listed(names: &[&str]) -> String {
+fn listed(names: &[String]) -> String {
     const SHOWN: usize = 5;
     match names.split_at_checked(SHOWN).filter(|(_, rest)| !rest.is_empty()) {
         Some((shown, rest)) => format!("{} and {} more", shown.join(", "), rest.len()),

@@ -62,7 +62,7 @@ impl Inquiry<'_, '_> {
             // The user knows the lines of their own output.
             let same = self.search.heard.iter().filter(|heard| heard.cause == first.cause);
             let mut lines = same.flat_map(|heard| &heard.explains);
-            let is_alone = self.search.objects().len() < 2;
+            let is_alone = self.search.objects.len() < 2;
             let is_own = |line: &&Evidence| is_alone || first.explains.first().is_some_and(|own| own.text == line.text);
             if let Some(line) = lines.find(is_own) {
                 first.evidence.retain(|evidence| !first.explains.contains(evidence));

@@ -27,6 +27,14 @@ fn a_mistake_in_one_source_does_not_hide_the_fault_of_another() {
 }
 
 #[test]
+fn a_build_that_names_no_failed_target_has_its_calls_told_apart_by_their_errors() {
+    let workshop = Workshop::with(&["cuda-13.0"]).file("b.cu", NEEDS_LAMBDAS).file("c.cu", NEEDS_CXX20);
+    let body = "for name in b c; do line=\"nvcc -ptx $name.cu -o $name.ptx\"; echo $line; $line || status=1; done\nexit $status";
+    workshop.files.script("build.sh", body);
+    workshop.is_cured("./build.sh", &["flags.nvcc-option-needed", "flags.cxx-standard"], "failed-step");
+}
+
+#[test]
 fn entries_of_cmakes_cache_add_up() {
     let lists = "cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_library(k b.cu c.cu)\n";
     let workshop = Workshop::with(&["standard-13.0", "build-tools"]).file("CMakeLists.txt", lists);
