@@ -95,8 +95,8 @@ impl<'a, 'm> Steps<'a, 'm> {
         let (Some(correction), Some(((_, last), earlier))) = (&self.correction, self.cured.split_last()) else {
             return;
         };
-        let (lab, last) = (self.search.lab, self.findings[last.start].fixes[0].clone());
-        for (located, place) in earlier.iter().filter(|_| last.command.is_some()) {
+        let (lab, command) = (self.search.lab, self.findings[last.start].fixes[0].command.clone());
+        for (located, place) in earlier.iter().filter(|_| command.is_some()) {
             let call = correction.call_of(self.search.project, located);
             let call = match self.findings[place.start].fixes[0].verified_on {
                 Some(VerifiedOn::StandIn) => lab.stand_in(&call),
@@ -105,8 +105,7 @@ impl<'a, 'm> Steps<'a, 'm> {
             };
             if lab.run(&call, "trying all fixes together").is_ok_and(|trial| trial.passed()) {
                 for finding in &mut self.findings[place.clone()] {
-                    finding.fixes[0].command.clone_from(&last.command);
-                    finding.fixes[0].for_good.clone_from(&last.for_good);
+                    finding.fixes[0].command.clone_from(&command);
                 }
             }
         }

@@ -59,15 +59,7 @@ impl Inquiry<'_, '_> {
         let cured = findings.len();
         findings.extend(rest);
         if let Some(first) = findings.first_mut() {
-            // The user knows the lines of their own output.
-            let same = self.search.heard.iter().filter(|heard| heard.cause == first.cause);
-            let mut lines = same.flat_map(|heard| &heard.explains);
-            let is_alone = self.search.objects.len() < 2;
-            let is_own = |line: &&Evidence| is_alone || first.explains.first().is_some_and(|own| own.text == line.text);
-            if let Some(line) = lines.find(is_own) {
-                first.evidence.retain(|evidence| !first.explains.contains(evidence));
-                first.explains.splice(..first.explains.len().min(1), [line.clone()]);
-            }
+            self.cite_own_output(first);
             let is_set_up = trivial.is_some_and(|trivial| trivial.signature() == failure.trial.signature());
             if is_set_up && self.located.on != VerifiedOn::StandIn {
                 let source = mistakes::trivial_source(&failure.call);
@@ -77,6 +69,22 @@ impl Inquiry<'_, '_> {
             }
         }
         Verdict { findings, cured, correction: (cured > 0).then(|| self.corrector.apply(&changes)) }
+    }
+
+    /// The user knows the lines of their own output, and not those of an experiment.
+    fn cite_own_output(&self, finding: &mut Finding) {
+        let same = self.search.heard.iter().filter(|heard| heard.cause == finding.cause);
+        let lines: Vec<&Evidence> = same.flat_map(|heard| &heard.explains).collect();
+        let found = finding.explains.first().and_then(|own| {
+            let line = lines.iter().find(|line| line.text.contains(&own.text))?;
+            Some(Evidence::new(&own.text, &line.origin))
+        });
+        // Where several calls failed, another line may be another call's.
+        let other = lines.first().filter(|_| self.search.objects.len() < 2).map(|line| (*line).clone());
+        if let Some(line) = found.or(other) {
+            finding.evidence.retain(|evidence| !finding.explains.contains(evidence));
+            finding.explains.splice(..finding.explains.len().min(1), [line]);
+        }
     }
 
     /// The findings of the faults that `repair` got past, and of the one that it did not.

@@ -74,7 +74,8 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
 
     /// Never empty.
     pub fn of_trial(&self, call: &Call, trial: &Trial) -> Vec<Finding> {
-        let mut facts = log::read(EXPERIMENT, &[trial.output.clone(), self.hidden_errors(call, trial)].concat());
+        let mut facts =
+            log::read_first_hand(EXPERIMENT, &[trial.output.clone(), self.hidden_errors(call, trial)].concat());
         facts.build_system = self.log.build_system;
         facts.packages.clone_from(&self.log.packages);
         self.add_subject(&mut facts, call);
@@ -151,7 +152,7 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
 
 /// The first error of a trial, if it lies in a file of the user's own.
 pub fn own_error(trial: &Trial) -> Option<(Location, String)> {
-    let facts = log::read(EXPERIMENT, &trial.output);
+    let facts = log::read_first_hand(EXPERIMENT, &trial.output);
     let first = facts.transcript.messages().iter().find(|message| message.level == Level::Error)?;
     let place = first.place.clone()?;
     let file = place.file.to_ascii_lowercase().replace('\\', "/");

@@ -25,6 +25,8 @@ pub struct LogReader {
     source: String,
     decoder: Decoder,
     sieve: Sieve,
+    /// No console or mail program has wrapped the text.
+    is_first_hand: bool,
 }
 
 impl LogReader {
@@ -50,7 +52,7 @@ impl LogReader {
         let mut sieve = std::mem::take(&mut self.sieve);
         std::mem::take(&mut self.decoder).finish(&mut |text| sieve.feed(text))?;
         let lines = decode::code_page(sieve.finish()).flat_map(|(number, text)| clean::lines(number, &text));
-        let mut messages = unwrap::messages(&self.source, lines.collect());
+        let mut messages = unwrap::messages(&self.source, lines.collect(), self.is_first_hand);
         level::mark(&mut messages);
         if messages.is_empty() {
             return Err(NotALog::Empty);
@@ -67,7 +69,15 @@ impl LogReader {
 
 /// The facts in one whole log.
 pub fn read(source: &str, bytes: &[u8]) -> Facts {
-    let mut reader = LogReader::default();
+    read_with(LogReader::default(), source, bytes)
+}
+
+/// The facts in what a compiler wrote to cuwhy's own pipe, where a long line is never a wrapped one.
+pub fn read_first_hand(source: &str, bytes: &[u8]) -> Facts {
+    read_with(LogReader { is_first_hand: true, ..LogReader::default() }, source, bytes)
+}
+
+fn read_with(mut reader: LogReader, source: &str, bytes: &[u8]) -> Facts {
     reader.start(source);
     reader.feed(bytes);
     reader.finish()

@@ -25,8 +25,8 @@ enum Wrapping {
     Soft(usize),
 }
 
-pub fn messages(source: &str, lines: Vec<Line>) -> Vec<Message> {
-    let wrapping = wrapping(&lines);
+pub fn messages(source: &str, lines: Vec<Line>, is_first_hand: bool) -> Vec<Message> {
+    let wrapping = if is_first_hand { Wrapping::None } else { wrapping(&lines) };
     let mut messages: Vec<Message> = Vec::new();
     // The indentation of the prose in the CMake message that is being read.
     let mut prose = None;

@@ -60,7 +60,8 @@ fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> F
     let confusion = facts.driver.cuda.as_ref().map(
         |_| "The \"CUDA Version\" of nvidia-smi is the driver's limit; it does not mean that a toolkit is installed.",
     );
-    let image = facts.in_container().then_some("In Docker, only the `devel` images hold nvcc.");
+    let image = (facts.in_container() && !facts.toolkits.iter().any(|toolkit| toolkit.is_usable()))
+        .then_some("In Docker, only the `devel` images hold nvcc.");
     Finding::certain(title).explains(hit).fixes(fixes).notes(confusion).notes(image)
 }
 

@@ -130,12 +130,10 @@ fn with_each_command_once(findings: &[Finding]) -> Vec<Finding> {
     let mut shown = findings.to_vec();
     for (index, finding) in shown.iter_mut().enumerate() {
         let later = || findings[index + 1..].iter().filter(|later| later.is_firm()).flat_map(|later| &later.fixes);
-        for fix in finding
-            .fixes
-            .iter_mut()
-            .filter(|fix| fix.command.is_some() && later().any(|own| own.command == fix.command))
-        {
-            (fix.command, fix.for_good) = (None, None);
+        for fix in finding.fixes.iter_mut().filter(|fix| fix.command.is_some()) {
+            let Some(last) = later().rfind(|later| later.command == fix.command) else { continue };
+            fix.command = None;
+            fix.for_good.take_if(|own| last.for_good.as_ref().is_some_and(|advice| advice.contains(own.as_str())));
             fix.summary.push_str(" The command is below.");
         }
     }
