@@ -107,11 +107,9 @@ impl File<'_> {
     }
 }
 
-/// For a library that no rule knows: a mistyped one of CUDA's, or one of another project.
+/// For a library that no rule knows, and so is not CUDA's.
 pub fn unknown_library(facts: &Facts) -> Option<Finding> {
     let name = missing_libraries(facts).find(|found| found.hit.phrase.contains("-l"))?.name;
-    let finding = Finding::certain(format!("the linker finds no library named {name}"))
-        .fix("Check the spelling after -l; if it is right, install the library, or add its folder with -L");
-    let is_like_cuda = ["cub", "cud", "cuf", "cura", "cus", "nv"].iter().any(|start| name.starts_with(start));
-    Some(if is_like_cuda { Finding { cause: "link.cuda-library", ..finding } } else { finding })
+    let fix = "Check the spelling after -l; if it is right, install the library, or add its folder with -L";
+    Some(Finding::certain(format!("the linker finds no library named {name}")).fix(fix))
 }

@@ -197,8 +197,9 @@ fn a_stage_that_dies_without_a_word_is_named() {
 }
 
 #[test]
-fn a_mistyped_library_is_called_missing() {
-    let report = Workshop::with(&["standard-13.0"]).build("nvcc k.cu -lcudrt");
-    assert_eq!(report.causes(), ["link.cuda-library"]);
-    assert!(report.says("the linker finds no library named cudrt"), "{:#}", report.0);
+fn a_mistyped_library_is_corrected_and_a_foreign_one_is_called_missing() {
+    let workshop = Workshop::with(&["standard-13.0"]);
+    assert_eq!(workshop.build("nvcc k.cu -lcudrt").verified(&["link.cuda-library"], "command"), "nvcc k.cu -lcudart");
+    let report = workshop.build("nvcc k.cu -lnothing");
+    assert!(report.causes() == ["unknown"] && report.says("finds no library named nothing"), "{:#}", report.0);
 }
