@@ -99,9 +99,9 @@ fn subscribe_to(library: Library) -> Option<Status> {
 pub fn start_watching(has_log: bool) {
     let modules = os::modules();
     let is_loaded = |name: &str| modules.iter().any(|module| module.path.ends_with(name));
-    // PyTorch checks every launch itself, and this runtime leaves the limits to the driver, whose launch is watched.
-    let launches_are_checked = is_loaded("libc10_cuda.so") && is_loaded("libcudart.so.13");
-    let is_double = |call: &Call| launches_are_checked && call.in_runtime && matches!(call.kind, Kind::Launch(_));
+    // PyTorch checks its own calls, and this runtime leaves the limits of launches and fills to the driver.
+    let is_checked = is_loaded("libc10_cuda.so") && is_loaded("libcudart.so.13");
+    let is_double = |call: &Call| is_checked && call.in_runtime && matches!(call.kind, Kind::Launch(_) | Kind::Fill);
     set_watched(true, |call| call.kind != Kind::ReadError && !(has_log && (call.is_routine() || is_double(call))));
 }
 

@@ -22,9 +22,15 @@ pub struct Site {
     pub stack: Vec<usize>,
 }
 
+/// A return address on the stack. It is kept small, since it has left the processor's cache by the time it is needed.
+struct Landmark {
+    /// Bytes above the depth of the call.
+    height: u32,
+    low_half: u32,
+}
+
 struct Path {
-    /// Places on the stack, and the return address in each.
-    landmarks: Vec<(usize, usize)>,
+    landmarks: Box<[Landmark]>,
     site: Arc<Site>,
 }
 
@@ -75,7 +81,10 @@ pub fn here(subject: usize, kernels: &dyn Fn() -> Vec<String>) -> Arc<Site> {
     let site = Arc::new(Site { kernels: kernels(), stack: frames.iter().map(|frame| frame.return_address).collect() });
     // The frames of this function and of the unwinder differ from call to call. The first has no slot.
     let callers = frames.iter().skip(1).filter(|frame| frame.slot.is_none_or(|slot| slot > depth));
-    if let Some(landmarks) = callers.map(|frame| Some((frame.slot?, frame.return_address))).collect() {
+    let landmark = |frame: &os::Frame| {
+        Some(Landmark { height: (frame.slot? - depth).try_into().ok()?, low_half: frame.return_address as u32 })
+    };
+    if let Some(landmarks) = callers.map(landmark).collect() {
         let _ = KNOWN.try_with(|known| known.borrow_mut().add(key, Path { landmarks, site: site.clone() }));
     }
     site
@@ -87,8 +96,13 @@ impl Known {
         if self.era != era || self.count >= PATHS_PER_THREAD {
             *self = Self { era, ..Self::default() };
         }
-        // SAFETY: the slots are tried from the inside out, so each lies in a frame that the one before showed to be live.
-        let in_place = |&(slot, address): &(usize, usize)| unsafe { (slot as *const usize).read_volatile() } == address;
+        let (_, depth) = key;
+        let in_place = |landmark: &Landmark| {
+            let slot = (depth + landmark.height as usize) as *const usize;
+            // SAFETY: slots are tried from the inside out, so each lies in a frame that the one before showed to be live.
+            let address = unsafe { slot.read_volatile() };
+            address as u32 == landmark.low_half
+        };
         let path = self.paths.get(&key)?.iter().find(|path| path.landmarks.iter().all(in_place))?;
         Some(path.site.clone())
     }
