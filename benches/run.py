@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """What `cuwhy run` costs, beside CUDA_LAUNCH_BLOCKING=1 and compute-sanitizer. Needs a GPU, nvcc and PyTorch.
 
-The programs time themselves, so start-up is left out. All stay alive and take short turns, so
-that drift hits all alike; and most run in several copies, since one process is often a few percent off the next.
+The programs time themselves, so start-up is left out. A step's time swings by more than cuwhy costs, from core to core,
+from moment to moment and from process to process. So all programs stay alive on the same two cores, each way runs in
+several copies, and they take short turns in random order. The figure is the median of the rounds' ratios.
 """
 
 import os
@@ -11,18 +12,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 from measure import cuwhy, judge
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 SANITIZER = "compute-sanitizer"
+WARM_UP = 12
 PLAIN = "plain"
 TRACED = "cuwhy run"
+BLOCKING = "CUDA_LAUNCH_BLOCKING=1"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,15 @@ class Way:
     copies: int
     every: int = 1
     """A slow way takes its turn only in every so many rounds."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Of two turns in one round, and the processes that took them."""
+
+    value: float
+    ours: int
+    plain: int
 
 
 def turn(program: subprocess.Popen[str], count: int) -> float:
@@ -42,63 +55,85 @@ def turn(program: subprocess.Popen[str], count: int) -> float:
     sys.exit(f"{program.args!r} ended early")
 
 
-def interval(ours: Sequence[Sequence[float]], plain: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """Where the ratio lies with 90% confidence: a bootstrap over the processes, and over the turns of each."""
+def pin(process: int, cores: set[int]) -> None:
+    """Moves a process, with its threads and children."""
+    for thread in Path(f"/proc/{process}/task").iterdir():
+        with suppress(OSError):
+            os.sched_setaffinity(int(thread.name), cores)
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if f"\nPPid:\t{process}\n" in status.read_text():
+                pin(int(status.parent.name), cores)
 
-    def redrawn(processes: Sequence[Sequence[float]]) -> float:
-        drawn = random.choices(processes, k=len(processes))
-        return statistics.median(time for turns in drawn for time in random.choices(turns, k=len(turns)))
 
-    low, *_, high = statistics.quantiles((redrawn(ours) / redrawn(plain) for _ in range(1000)), n=20)
+def interval(ratios: Sequence[Ratio]) -> tuple[float, float]:
+    """Where their median lies with 90% confidence: a bootstrap over the processes, and then over the rounds."""
+    ours, plain = list({ratio.ours for ratio in ratios}), list({ratio.plain for ratio in ratios})
+    medians = []
+    for _ in range(1000):
+        drawn = Counter(random.choices(ours, k=len(ours)) + random.choices(plain, k=len(plain)))
+        weights = [drawn[ratio.ours] * drawn[ratio.plain] for ratio in ratios]
+        if any(weights):
+            medians.append(median(random.choices(ratios, weights, k=len(ratios))))
+    low, *_, high = statistics.quantiles(medians, n=20)
     return low, high
 
 
-def ratio(title: str, ways: Mapping[str, Way], command: Sequence[str], count: int, rounds: int) -> float:
-    """Prints each way's median time, and gives the ratio of `cuwhy run` to a plain run."""
+def median(ratios: Sequence[Ratio]) -> float:
+    return statistics.median(ratio.value for ratio in ratios)
+
+
+def compare(title: str, ways: Mapping[str, Way], command: Sequence[str], count: int, rounds: int) -> float:
+    """Prints each way's ratio to a plain run, and gives that of `cuwhy run`."""
     programs = [
         (name, subprocess.Popen([*way.prefix, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         for name, way in ways.items()
         for _ in range(way.copies)
     ]
-    # The first turn loads kernels and libraries.
+    # The first turn loads kernels and libraries, and reaches the steady state of a long run.
     with ThreadPoolExecutor(len(programs)) as pool:
-        list(pool.map(lambda program: turn(program, 1), (program for _, program in programs)))
-    turns: dict[subprocess.Popen[str], list[float]] = {program: [] for _, program in programs}
+        list(pool.map(lambda each: turn(each[1], 1 if each[0] == SANITIZER else WARM_UP), programs))
+    cores = set(sorted(os.sched_getaffinity(0))[-2:])
+    for _, program in programs:
+        pin(program.pid, cores)
+    plain: list[float] = []
+    ratios: dict[str, list[Ratio]] = {name: [] for name in ways}
     for round_ in range(rounds):
-        for name, program in random.sample(programs, len(programs)):
-            if round_ % ways[name].every == 0:
-                turns[program].append(turn(program, count))
-    for program in turns:
+        due = [name for name, way in ways.items() if round_ % way.every == 0]
+        chosen = {name: random.choice([program for own, program in programs if own == name]) for name in due}
+        times = {name: turn(chosen[name], count) for name in random.sample(due, len(due))}
+        plain.append(times[PLAIN])
+        for name, time in times.items():
+            ratios[name].append(Ratio(time / times[PLAIN], chosen[name].pid, chosen[PLAIN].pid))
+    for _, program in programs:
         program.communicate()
-    times = {name: [turns[program] for own, program in programs if own == name] for name in ways}
-    medians = {name: statistics.median(chain(*times[name])) for name in ways}
-    print(title)
-    for name, median in medians.items():
-        low, high = interval(times[name], times[PLAIN])
-        print(f"  {name:26}{median * 1e6:12.2f} us {median / medians[PLAIN]:7.3f}x  ({low:.3f} to {high:.3f})")
-    return medians[TRACED] / medians[PLAIN]
+    print(f"{title}: {statistics.median(plain) * 1e6:,.2f} us")
+    for name in list(ways)[1:]:
+        low, high = interval(ratios[name])
+        print(f"  {name:26}{median(ratios[name]):7.3f}x  ({low:.3f} to {high:.3f})")
+    return median(ratios[TRACED])
 
 
 def main() -> int:
     traced = [str(cuwhy()), "run", "--output", os.devnull]
     ways = {
-        PLAIN: Way([], copies=5),
-        TRACED: Way([*traced, "--"], copies=5),
-        "cuwhy run --no-markers": Way([*traced, "--no-markers", "--"], copies=2),
-        "CUDA_LAUNCH_BLOCKING=1": Way(["env", "CUDA_LAUNCH_BLOCKING=1"], copies=1, every=4),
-        SANITIZER: Way([SANITIZER], copies=1, every=30),
+        PLAIN: Way([], copies=8),
+        TRACED: Way([*traced, "--"], copies=8),
+        "cuwhy run --no-markers": Way([*traced, "--no-markers", "--"], copies=3, every=2),
+        BLOCKING: Way(["env", BLOCKING], copies=1, every=10),
+        SANITIZER: Way([SANITIZER], copies=1, every=200),
     }
     with tempfile.TemporaryDirectory() as folder:
         launches = f"{folder}/launches"
         subprocess.run(["nvcc", "-O2", "-arch=native", "-o", launches, WORKLOADS / "launches.cu"], check=True)
-        launch = ratio("An empty launch", ways, [launches], count=2_000, rounds=40)
+        launch = compare("An empty launch", ways, [launches], count=2_000, rounds=200)
     met = judge("cuwhy run / plain, empty launch", launch, at_most=1.6)
     step = [sys.executable, str(WORKLOADS / "step.py")]
-    small = ratio("A training step that is bound by launches, batch 32", ways, [*step, "32"], count=2, rounds=60)
+    small = compare("A training step that is bound by launches, batch 32", ways, [*step, "32"], count=2, rounds=300)
     met &= judge("cuwhy run / plain, batch 32", small, at_most=1.10)
     # Each process takes some 14 GiB of GPU memory.
-    few = {name: replace(way, copies=1) for name, way in ways.items() if name != SANITIZER}
-    large = ratio("A training step that is bound by the GPU, batch 256", few, [*step, "256"], count=4, rounds=16)
+    few = {name: replace(ways[name], copies=2 if name != BLOCKING else 1) for name in (PLAIN, TRACED, BLOCKING)}
+    large = compare("A training step that is bound by the GPU, batch 256", few, [*step, "256"], count=4, rounds=30)
     met &= judge("cuwhy run / plain, batch 256", large, at_most=1.10)
     return 0 if met else 1
 
