@@ -56,7 +56,9 @@ fn a_stage_that_hangs_in_the_build_is_named() {
 fn ctrl_c_leaves_no_child_and_no_folder() {
     let machine = Linux::with_toolkit("standard-13.0");
     let mark = stage_that_sleeps(&machine);
-    let mut cuwhy = machine.cuwhy().stdout(Stdio::null()).spawn().unwrap();
+    // Tests that run in the background inherit an ignored Ctrl-C, and cuwhy would rightly keep it so.
+    let line = format!("exec env --default-signal=INT '{}'", env!("CARGO_BIN_EXE_cuwhy"));
+    let mut cuwhy = machine.sh(&line).stdout(Stdio::null()).spawn().unwrap();
     let stage = loop {
         assert!(cuwhy.try_wait().unwrap().is_none(), "cuwhy ended before the stage started");
         match fs::read_to_string(&mark) {
