@@ -12,6 +12,7 @@ mod ranking;
 mod symptoms;
 pub mod traced;
 
+pub use advice::numbers::counted;
 pub use lint::{damage::DAMAGE, lint, lints};
 pub use ranking::diagnose;
 pub use rule::{Rule, rule, rules};
@@ -22,6 +23,7 @@ pub use symptoms::machine::FAILED_CALL;
 // The list of rules. `host.too-new` lives in `host/too_new.rs`, and naming the file here is all that it takes.
 mod api {
     mod bad_argument;
+    mod capture;
     mod fork;
     mod graphics_interop;
     mod out_of_memory;

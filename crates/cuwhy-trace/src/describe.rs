@@ -39,7 +39,7 @@ pub fn fault(context: usize, mut suspects: Vec<(usize, Launched)>) -> Record {
     let exact = markers::are_complete() && suspects.len() <= SUSPECTS;
     let suspects = suspects.iter().take(SUSPECTS).map(|(_, suspect)| {
         let record = launch(&suspect.launch, &suspect.site).value("number", suspect.number);
-        record.value("stack", stack(&suspect.site.stack))
+        record.value("shares_marker", suspect.shares_marker).value("stack", stack(&suspect.site.stack))
     });
     Record::default().value("suspects", list(suspects)).value("exact", exact)
 }

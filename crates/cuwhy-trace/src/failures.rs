@@ -79,8 +79,7 @@ pub fn logged(api: &str, status: Status, reasons: Vec<String>) {
 
 /// A fault that no call of the program has reported.
 pub fn unreported_fault(context: usize, status: Status) {
-    let site = Arc::new(Site { kernels: Vec::new(), stack: Vec::new() });
-    note(Failure::new("", status, site), context, Vec::new(), |record| record);
+    note(Failure::new("", status, Arc::default()), context, Vec::new(), |record| record);
 }
 
 impl Failure {

@@ -16,6 +16,7 @@ mod journal;
 mod markers;
 mod os;
 mod python;
+mod regular;
 mod sites;
 mod watch;
 

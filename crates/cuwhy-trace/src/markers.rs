@@ -3,6 +3,8 @@
 //! After each launch the stream is told to write a count into pinned host memory. A fault stops the stream, so the
 //! count that is left there names the last launch that finished. Each stream has a lane, which is locked from the
 //! start of a launch to its marker: otherwise two threads could put a marker behind the other's launch.
+//!
+//! A few `regular` launches in a row share one marker, which is written after the last or before the next launch.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -10,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::calls::Launch;
-use crate::driver::{self, PER_THREAD_STREAM, ask};
+use crate::driver::{self, LEGACY_STREAM, PER_THREAD_STREAM, ask};
 use crate::sites::Site;
 use crate::{lock, lock_soon};
 
@@ -19,12 +21,15 @@ const LANE_COUNT: usize = 1024;
 const WAITING: usize = 1 << 14;
 /// Without markers, so many of a stream's latest launches are kept.
 const RECENT: usize = 16;
+/// The most launches that share a marker.
+const SHARERS: u32 = 6;
 
 #[derive(Clone)]
 pub struct Launched {
     pub number: u64,
     pub launch: Launch,
     pub site: Arc<Site>,
+    pub shares_marker: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +52,8 @@ pub struct Lane {
     slot: Option<Slot>,
     /// The count that the newest marker writes.
     count: u32,
+    /// How many launches wait for the next marker.
+    unmarked: u32,
     /// Each with its count. Those at the front may have finished.
     launches: VecDeque<(u32, Launched)>,
 }
@@ -139,26 +146,40 @@ impl Directory {
 
 impl Lane {
     const fn new(stream: Stream, slot: Option<Slot>) -> Self {
-        Self { stream, slot, count: 0, launches: VecDeque::new() }
+        Self { stream, slot, count: 0, unmarked: 0, launches: VecDeque::new() }
     }
 
     /// Call it right after the launch.
-    pub fn mark(&mut self, launched: Launched) {
-        // Not each time: the GPU's writes keep the count out of the processor's cache.
-        if self.count.is_multiple_of(64) {
-            self.drop_finished();
-        }
-        self.count = self.count.wrapping_add(1);
-        if let Some(slot) = self.slot {
-            let status = driver::get().write_value(self.stream.handle, slot.device, self.count, 0);
-            self.slot = self.slot.filter(|_| status == 0 || driver::is_fault(status));
-        }
+    pub fn add(&mut self, launched: Launched) {
+        let can_wait = launched.shares_marker && self.slot.is_some();
         if self.slot.is_none() {
             GAP.store(true, Relaxed);
             self.launches.drain(..self.launches.len().saturating_sub(RECENT - 1));
         }
         if self.launches.len() < WAITING {
-            self.launches.push_back((self.count, launched));
+            self.launches.push_back((self.count.wrapping_add(1), launched));
+        }
+        self.unmarked += 1;
+        if !can_wait || self.unmarked >= SHARERS {
+            self.mark();
+        }
+    }
+
+    /// Puts a marker behind the launches that have none.
+    pub fn mark(&mut self) {
+        if std::mem::take(&mut self.unmarked) == 0 {
+            return;
+        }
+        self.count = self.count.wrapping_add(1);
+        let Some(slot) = self.slot else { return };
+        let status = driver::get().write_value(self.stream.handle, slot.device, self.count, 0);
+        if status != 0 && !driver::is_fault(status) {
+            self.slot = None;
+            GAP.store(true, Relaxed);
+        }
+        // Not each time: the GPU's writes keep the count out of the processor's cache.
+        if self.count.is_multiple_of(32) {
+            self.drop_finished();
         }
     }
 
@@ -179,7 +200,7 @@ impl Lane {
     }
 
     fn is_idle(&self) -> bool {
-        self.finished().is_none_or(|finished| finished == self.count)
+        self.unmarked == 0 && self.finished().is_none_or(|finished| finished == self.count)
     }
 }
 
@@ -215,6 +236,16 @@ pub fn forget(context: usize) {
     crate::failures::expect_new_fault();
 }
 
+/// Before a wait for the whole context, where a marker in the default stream holds nothing else up.
+pub fn catch_up(context: usize) {
+    let default = Stream { context, handle: LEGACY_STREAM, thread: 0 };
+    let index =
+        lock_soon(&DIRECTORY).and_then(|directory| directory.streams.iter().position(|known| *known == default));
+    if let Some(mut lane) = index.and_then(|index| LANES[index].try_lock().ok()).filter(|lane| lane.stream == default) {
+        lane.mark();
+    }
+}
+
 /// The program has waited for the whole context. Lanes without markers learn only so that their launches are done.
 pub fn synchronized(context: usize, launches_before: u64) {
     if !are_complete() {
@@ -226,13 +257,15 @@ pub fn synchronized(context: usize, launches_before: u64) {
     }
 }
 
-/// The launches that a fault may be due to, with their contexts: each stream's oldest unfinished one, or its latest
-/// few if it has no markers.
+/// The launches that a fault may be due to, with their contexts: those before each stream's first missing marker,
+/// or its latest few if it has no markers.
 pub fn suspects() -> Vec<(usize, Launched)> {
     let mut suspects = Vec::new();
     each_lane(|lane| {
         lane.drop_finished();
-        let unfinished = lane.launches.iter().take(if lane.slot.is_some() { 1 } else { RECENT });
+        let oldest = lane.launches.front().map(|(count, _)| *count);
+        let unfinished =
+            lane.launches.iter().take_while(|(count, _)| lane.slot.is_none() || Some(*count) == oldest).take(RECENT);
         suspects.extend(unfinished.map(|(_, launched)| (lane.stream.context, launched.clone())));
     });
     suspects.sort_by_key(|(_, launched)| launched.number);

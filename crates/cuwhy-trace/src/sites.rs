@@ -10,16 +10,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::os;
+use crate::regular::History;
 
 const FRAMES: usize = 56;
 const PATHS_PER_THREAD: usize = 8192;
 
-#[derive(PartialEq, Eq)]
+#[derive(Default)]
 pub struct Site {
     /// Mangled names: one for a kernel, several for a graph, none for another call.
     pub kernels: Vec<String>,
     /// Return addresses, innermost first.
     pub stack: Vec<usize>,
+    pub history: History,
+}
+
+impl PartialEq for Site {
+    fn eq(&self, other: &Self) -> bool {
+        self.kernels == other.kernels && self.stack == other.stack
+    }
 }
 
 /// A return address on the stack. It is kept small, since it has left the processor's cache by the time it is needed.
@@ -78,7 +86,8 @@ pub fn here(subject: usize, kernels: &dyn Fn() -> Vec<String>) -> Arc<Site> {
         return site;
     }
     let frames = os::stack(FRAMES);
-    let site = Arc::new(Site { kernels: kernels(), stack: frames.iter().map(|frame| frame.return_address).collect() });
+    let (kernels, stack) = (kernels(), frames.iter().map(|frame| frame.return_address).collect());
+    let site = Arc::new(Site { history: History::new(&kernels), kernels, stack });
     // The frames of this function and of the unwinder differ from call to call. The first has no slot.
     let callers = frames.iter().skip(1).filter(|frame| frame.slot.is_none_or(|slot| slot > depth));
     let landmark = |frame: &os::Frame| {

@@ -25,6 +25,7 @@ struct Thread {
     lane: Option<MutexGuard<'static, Lane>>,
     /// The driver's launch within the present call.
     attempt: Option<(Launch, Arc<Site>)>,
+    shares_marker: bool,
     launches_before: u64,
 }
 
@@ -55,10 +56,15 @@ impl Thread {
             driver_log::clear();
         }
         match event.call.kind {
-            Kind::Launch(_) if !event.call.in_runtime => self.begin_launch(event),
+            Kind::Launch(_) if !event.call.in_runtime => self.begin_launch(event, false),
             Kind::BeginCapture => EVER_CAPTURED.store(true, Relaxed),
             Kind::DestroyStream => markers::retire(event.arguments.word(0)),
-            Kind::SynchronizeDevice => self.launches_before = launches(),
+            Kind::SynchronizeDevice => {
+                self.launches_before = launches();
+                if !journal::is_fork() {
+                    markers::catch_up(event.context);
+                }
+            }
             Kind::Reset => settle(),
             _ => {}
         }
@@ -70,7 +76,7 @@ impl Thread {
             // A runtime that is newer than CUPTI may launch through a driver call that CUPTI does not know.
             let unseen = call.in_runtime && self.attempt.is_none() && status == 0;
             if unseen {
-                self.begin_launch(event);
+                self.begin_launch(event, true);
             }
             if unseen || !call.in_runtime {
                 self.end_launch(status);
@@ -96,13 +102,14 @@ impl Thread {
         }
     }
 
-    fn begin_launch(&mut self, event: &Event) {
+    fn begin_launch(&mut self, event: &Event, is_made: bool) {
         let Some(launch) = event.arguments.launch(event.call) else { return };
         let site = if launch.is_graph {
             sites::here(graphs::identity(launch.function), &|| graphs::kernels(launch.function))
         } else {
             sites::here(launch.function, &|| event.kernel().into_iter().collect())
         };
+        self.shares_marker = site.history.may_share(&launch, launches());
         self.attempt = Some((launch, site));
         // A captured launch does not run now, and a marker would become part of the graph.
         let captured = EVER_CAPTURED.load(Relaxed)
@@ -111,12 +118,16 @@ impl Thread {
         if !captured && event.context != 0 && !journal::is_fork() {
             self.lane = markers::lane(event.context, launch.stream);
         }
+        // A marker behind this launch cannot part it from the earlier ones.
+        if let Some(lane) = self.lane.as_mut().filter(|_| !self.shares_marker && !is_made) {
+            lane.mark();
+        }
     }
 
     fn end_launch(&mut self, status: Status) {
         let (Some(mut lane), Some((launch, site)), 0) = (self.lane.take(), &self.attempt, status) else { return };
         let number = LAUNCHES.fetch_add(1, Relaxed) + 1;
-        lane.mark(Launched { number, launch: *launch, site: site.clone() });
+        lane.add(Launched { number, launch: *launch, site: site.clone(), shares_marker: self.shares_marker });
         drop(lane);
         if number.is_power_of_two() {
             write_progress(false);
@@ -154,6 +165,7 @@ fn settle() {
         contexts.dedup();
         let mut busy = !contexts.is_empty() && markers::are_complete();
         for context in contexts.into_iter().filter(|&context| driver.push_context(context) == 0) {
+            markers::catch_up(context);
             let status = driver.query_stream(LEGACY_STREAM);
             if driver::is_fault(status) {
                 failures::unreported_fault(context, status);

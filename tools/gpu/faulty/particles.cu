@@ -1,6 +1,6 @@
-// A kernel faults in one frame of many, and a sort reports it.
+// A kernel faults in one frame of many, and a sort reports it: as error 700, or as 717 by the luck of addresses.
 // options: --pinpoint
-// expect: cause=kernel.illegal-address kernel=countCells code=700 says=innocent
+// expect: cause=kernel.illegal-address kernel=countCells says=innocent
 #include <thrust/device_vector.h>
 #include <thrust/sequence.h>
 #include <thrust/sort.h>

@@ -54,7 +54,7 @@ impl<'m> Tracer<'m> {
         let variables = [
             (INJECTION, Some(library.to_string())),
             (variables::FOLDER, Some(folder.path().to_string())),
-            (variables::CUPTI, Some(cupti.join(if machine.is_windows() { ";" } else { ":" }))),
+            (variables::CUPTI, Some(cupti.join(machine.os().list_separator()))),
             (variables::NO_CUPTI, options.no_cupti.then(|| "1".to_owned())),
             (variables::NO_MARKERS, options.no_markers.then(|| "1".to_owned())),
             (variables::PYTHON, None),

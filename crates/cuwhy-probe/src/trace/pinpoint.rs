@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use cuwhy_model::AnyPath;
+use cuwhy_model::knowledge::status::ASSERT;
 use cuwhy_model::run::{BadAccess, FailedCall, Process, Rerun, Run};
 use cuwhy_trace::variables;
 
@@ -29,7 +30,6 @@ pub fn pinpoint(machine: &dyn Machine, traced: &mut Traced, options: &Options) {
             Err(trouble) => rerun.troubles.push(trouble),
         }
     }
-    const ASSERT: u32 = 710;
     if call.fault.is_some() && call.code != ASSERT {
         let suspects = rerun.failure.as_ref().filter(|again| again.kernel.is_some()).map_or_else(
             || call.fault.iter().flat_map(|fault| &fault.suspects).flat_map(|launch| &launch.kernels).collect(),

@@ -76,8 +76,7 @@ fn add(failures: &mut Vec<FailedCall>, mut call: FailedCall) {
         return;
     }
     // The driver logs the failed look-up of a kernel, and then CUPTI reports the launch that needed it.
-    let is_first_half =
-        |old: &mut FailedCall| old.logged && !call.logged && old.code == call.code && old.fault.is_none();
+    let is_first_half = |old: &mut FailedCall| old.logged && !call.logged && old.code == call.code && old.lacks_code();
     if let Some(look_up) = failures.pop_if(is_first_half) {
         call.driver_said.splice(..0, look_up.driver_said);
     }
@@ -99,5 +98,17 @@ mod tests {
         let process = process(journal).unwrap();
         assert_eq!((process.launches, process.ended, process.failures.len()), (9, false, 1));
         assert_eq!(process.failures[0].fault.as_ref().unwrap().echoes, 4);
+    }
+
+    #[test]
+    fn only_a_kernels_look_up_is_joined_with_the_next_failure() {
+        for (api, code, failures) in [("cuLibraryGetKernel", 209, 1), ("cuMemsetD8Async", 1, 2)] {
+            let journal = format!(
+                r#"{{"start":{{}}}}
+{{"failure":{{"id":0,"api":"{api}","code":{code},"logged":true}}}}
+{{"failure":{{"id":1,"api":"cudaLaunchKernel","code":{code}}}}}"#
+            );
+            assert_eq!(process(journal.as_bytes()).unwrap().failures.len(), failures, "{api}");
+        }
     }
 }

@@ -33,7 +33,7 @@ pub fn name_frames(processes: &mut [Process], look_up: impl Fn(&Frame) -> Vec<Fr
         let launches = call.launch.iter_mut().chain(call.fault.iter_mut().flat_map(|fault| &mut fault.suspects));
         launches.flat_map(|launch| &mut launch.kernels).for_each(|kernel| kernel.name = demangled(&kernel.symbol));
         call.kernel = kernel_of(call);
-        if call.api.as_ref().is_some_and(|api| !api.starts_with("cuda")) {
+        if call.api.is_some() && !call.is_in_runtime() {
             // The runtime called this function of the driver, which the user may never have heard of.
             let entry = call.stack.0.iter().rfind(|frame| frame.is_runtime_call()).and_then(Frame::bare_name);
             let launch = call.kernel.as_ref().filter(|_| is_through_stub(call)).map(|_| "cudaLaunchKernel".to_owned());

@@ -35,7 +35,7 @@ pub(crate) fn source(library: &Fact<AnyPath>) -> String {
 /// Puts the folder of `file` first on the loader's search path.
 pub(crate) fn prefer(facts: &Facts, file: &AnyPath) -> Option<Fix> {
     let folder = file.parent()?;
-    let (variable, separator) = if facts.on_windows() { ("PATH", ';') } else { ("LD_LIBRARY_PATH", ':') };
+    let (variable, separator) = (if facts.on_windows() { "PATH" } else { "LD_LIBRARY_PATH" }, facts.list_separator());
     // An empty entry, which an unset variable would leave, stands for the current folder.
     let is_set = facts.on_windows() || facts.variable(variable).is_some_and(|old| !old.value.is_empty());
     let value = if is_set { format!("{folder}{separator}{}", CommandLine::OLD_VALUE) } else { folder.to_string() };

@@ -5,6 +5,7 @@ pub(crate) mod cite;
 pub(crate) mod hazard;
 pub(crate) mod install;
 pub(crate) mod loading;
+pub(crate) mod numbers;
 pub(crate) mod python;
 pub mod remedy;
 pub mod switch;

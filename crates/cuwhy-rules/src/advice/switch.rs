@@ -113,7 +113,7 @@ pub fn temporary_folder(facts: &Facts) -> Option<Fix> {
 
 /// Takes one folder out of a list such as `LD_LIBRARY_PATH`.
 pub fn without_entry(facts: &Facts, variable: &str, folder: &AnyPath) -> Option<Fix> {
-    let (list, separator) = (facts.variable(variable)?.value, if facts.on_windows() { ";" } else { ":" });
+    let (list, separator) = (facts.variable(variable)?.value, facts.list_separator());
     let entries = || list.split(separator).filter(|entry| !entry.is_empty());
     let is_it = |entry: &&str| AnyPath::new(*entry).same_as(folder);
     entries().find(is_it)?;

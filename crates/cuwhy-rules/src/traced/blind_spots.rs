@@ -3,11 +3,19 @@
 use cuwhy_model::run::{Cupti, Process};
 use cuwhy_model::{Facts, phrases};
 
+use super::incidents::incidents;
+
+/// The exit status after SIGSEGV, and after Windows' access violation.
+const MEMORY_CRASHES: [u32; 2] = [128 + 11, 0xC000_0005];
+
 /// In sentences. Empty if the run was seen whole.
 pub fn blind_spots(facts: &Facts) -> Vec<String> {
     let Some(run) = &facts.run else { return Vec::new() };
     if let Some(obstacle) = &run.obstacle {
         return vec![format!("The program was not traced: {obstacle}. Only its output was read.")];
+    }
+    if run.processes.is_empty() && facts.driver_state().is_some_and(|state| state.failure.is_some()) {
+        return vec!["CUDA does not start here, so no call was seen.".to_owned()];
     }
     if run.processes.is_empty() {
         let text = "No process started CUDA where cuwhy could see it: the program made no CUDA call, found no working \
@@ -28,6 +36,11 @@ pub fn blind_spots(facts: &Facts) -> Vec<String> {
             To profile, add --no-cupti.";
         spots.push(text.to_owned());
     }
+    if MEMORY_CRASHES.contains(&run.status) && incidents(facts).is_empty() {
+        let text = "The program crashed on the CPU, which is not traced. A usual cause is a pointer from cudaMalloc \
+            that is used outside a kernel: `cuwhy lint` looks for that in the source.";
+        spots.push(text.to_owned());
+    }
     spots
 }
 
@@ -43,11 +56,13 @@ fn of_process(process: &Process) -> impl Iterator<Item = String> {
     };
     let loss = match process.driver_log {
         true => {
-            "so only the driver's log was read: it shows neither launches, nor errors that the runtime finds by itself, nor whether the program handled one"
+            "so only the driver's log was read: it shows neither launches, nor errors that the runtime finds by itself, \
+             nor whether the program handled one"
         }
         false => "and the driver is too old to keep a log (that takes CUDA 12.9), so no CUDA call was seen",
     };
     let has_launched = process.cupti == Cupti::Used && process.launches > 0;
+    let has_fault = process.failures.iter().any(|call| call.fault.is_some());
     // Python's frameworks load CUPTI whether they profile or not, and complain when they cannot.
     let may_profile = process.cupti == Cupti::Used && process.own_cupti && !process.is_python();
     let others = [
@@ -57,6 +72,10 @@ fn of_process(process: &Process) -> impl Iterator<Item = String> {
             "Launches went without markers, so a fault cannot be traced to one of them.",
         ),
         (process.abandoned, "The program exited while kernels were still running, so their fate is not known."),
+        (
+            has_launched && !process.ended && !process.abandoned && !has_fault,
+            "The program ended abruptly, so it is not known whether its last kernels finished, hung or faulted.",
+        ),
         (process.overflow, "Calls failed at so many places that only the first 256 were kept."),
     ];
     let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());

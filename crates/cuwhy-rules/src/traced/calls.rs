@@ -1,22 +1,21 @@
 //! Failed calls other than launches, with what their arguments show.
 
-use cuwhy_model::run::{FailedCall, Memory, Pointer};
-use cuwhy_model::{Evidence, Facts, Finding, Origin};
+use cuwhy_model::knowledge::status::*;
+use cuwhy_model::run::{FailedCall, Memory, Pointer, Request};
+use cuwhy_model::{Facts, Finding};
 
 use super::incidents::{Incident, Kind, of_kind};
-use super::wording::{counted, number, size};
+use super::wording::{size, traced};
+use crate::advice::numbers::{counted, number};
 
+/// By `cudaMemcpyKind`.
 const DIRECTIONS: [&str; 4] =
     ["cudaMemcpyHostToHost", "cudaMemcpyHostToDevice", "cudaMemcpyDeviceToHost", "cudaMemcpyDeviceToDevice"];
-
-fn traced(text: String) -> Evidence {
-    Evidence::new(text, &Origin::new("trace"))
-}
 
 pub(crate) fn out_of_memory(facts: &Facts) -> Vec<Finding> {
     let judge = |incident: Incident| {
         let request = &incident.call.request;
-        let on_host = incident.call.api.as_ref().is_some_and(|api| api.contains("Host"));
+        let on_host = incident.call.is_one_of(&["Host"]);
         let room = request.free.zip(request.total).filter(|_| !on_host);
         let free = room.map(|(free, total)| format!("; {} of the GPU's {} were free", size(free), size(total)));
         let advice = match request.bytes.zip(room) {
@@ -40,89 +39,120 @@ pub(crate) fn out_of_memory(facts: &Facts) -> Vec<Finding> {
 }
 
 /// What is wrong with the arguments, and what to do.
-fn mistake(call: &FailedCall) -> Option<(String, String)> {
-    let request = &call.request;
-    let said = |problem: &str, advice: &str| Some((problem.to_owned(), advice.to_owned()));
+struct Mistake {
+    problem: String,
+    advice: String,
+}
+
+fn mistake(problem: impl Into<String>, advice: impl Into<String>) -> Mistake {
+    Mistake { problem: problem.into(), advice: advice.into() }
+}
+
+fn in_arguments(request: &Request) -> Option<Mistake> {
     let target = request.target?;
-    let Some(bytes) = request.bytes else {
-        return match (target.memory, target.offset) {
-            (Memory::Unknown, _) => said(
-                "the pointer is not to live CUDA memory",
-                "Free each allocation once, with the function that matches its allocator.",
-            ),
-            (_, Some(offset @ 1..)) => said(
-                &format!("the pointer lies {} bytes into its allocation", number(offset)),
-                "Free the pointer that the allocation returned.",
-            ),
-            _ => said(
-                "the memory came from another allocator",
-                "Use cudaFreeHost for pinned host memory, and cudaFree for the rest.",
-            ),
-        };
+    let Some(bytes) = request.bytes else { return Some(in_free(target)) };
+    let mut sides = [("target", target)].into_iter().chain(request.source.map(|source| ("source", source)));
+    sides.find_map(|(name, pointer)| in_extent(name, pointer, bytes)).or_else(|| in_direction(request, target))
+}
+
+fn in_free(pointer: Pointer) -> Mistake {
+    match (pointer.memory, pointer.offset) {
+        (Memory::Unknown, _) => mistake(
+            "the pointer is not to live CUDA memory",
+            "Free each allocation once, with the function that matches its allocator.",
+        ),
+        (_, Some(offset @ 1..)) => mistake(
+            format!("the pointer lies {} bytes into its allocation", number(offset)),
+            "Free the pointer that the allocation returned.",
+        ),
+        _ => mistake(
+            "the memory came from another allocator",
+            "Use cudaFreeHost for pinned host memory, and cudaFree for the rest.",
+        ),
+    }
+}
+
+fn in_extent(name: &str, pointer: Pointer, bytes: u64) -> Option<Mistake> {
+    if pointer.memory == Memory::Null {
+        let advice = "Allocate it first, and check that the allocation succeeds.";
+        return Some(mistake(format!("the {name} is a null pointer"), advice));
+    }
+    let room = pointer.size?.checked_sub(pointer.offset?).filter(|&room| room < bytes)?;
+    Some(mistake(
+        format!("it covers {} bytes, and the {name} has only {} left in its allocation", number(bytes), number(room)),
+        "Use one size for the allocation and this call. Both count bytes, so both need their sizeof.",
+    ))
+}
+
+fn in_direction(request: &Request, target: Pointer) -> Option<Mistake> {
+    // A fill has no direction, and its target is on the GPU.
+    let stated = DIRECTIONS.get(request.direction.unwrap_or(1) as usize)?;
+    let is_unknown = |pointer: Pointer| pointer.memory == Memory::Unknown;
+    let name = if stated.ends_with("ToDevice") && is_unknown(target) {
+        "target"
+    } else if stated.contains("DeviceTo") && request.source.is_some_and(is_unknown) {
+        "source"
+    } else {
+        return None;
     };
-    let sides = [("target", Some(target)), ("source", request.source)];
-    let sides: Vec<(&str, Pointer)> = sides.into_iter().filter_map(|(name, pointer)| Some((name, pointer?))).collect();
-    if let Some((name, _)) = sides.iter().find(|(_, pointer)| pointer.memory == Memory::Null) {
-        return said(
-            &format!("the {name} is a null pointer"),
-            "Allocate it first, and check that the allocation succeeds.",
-        );
-    }
-    let room = |pointer: &Pointer| pointer.size?.checked_sub(pointer.offset?).filter(|&room| room < bytes);
-    if let Some((name, room)) = sides.iter().find_map(|(name, pointer)| Some((name, room(pointer)?))) {
-        let problem = format!(
-            "it covers {} bytes, and the {name} has only {} left in its allocation",
-            number(bytes),
-            number(room)
-        );
-        return said(
-            &problem,
-            "Use one size for the allocation and this call. Both count bytes, so both need their sizeof.",
-        );
-    }
-    // The direction's low bit says that the target is on the GPU, and its high bit that the source is.
-    let stated = request.direction.map_or(1, |direction| direction as usize);
-    let actual = sides
-        .iter()
-        .enumerate()
-        .map(|(bit, (_, pointer))| usize::from(pointer.memory == Memory::Device) << bit)
-        .sum::<usize>();
-    let (_, (name, _)) = sides
-        .iter()
-        .enumerate()
-        .find(|(bit, (_, pointer))| stated < 4 && stated >> bit & 1 == 1 && pointer.memory == Memory::Unknown)?;
-    if request.source.is_none() || actual == 0 {
-        return said(
-            &format!("the {name} should be GPU memory, and is host memory or was freed"),
+    let on_gpu = |pointer: Pointer| pointer.memory == Memory::Device;
+    let Some(source) = request.source.filter(|&source| on_gpu(source) || on_gpu(target)) else {
+        return Some(mistake(
+            format!("the {name} should be GPU memory, and is host memory or was freed"),
             "Pass the pointer that cudaMalloc filled in, not its address or a host array.",
-        );
+        ));
+    };
+    let (from, to, actual) =
+        if on_gpu(source) { ("GPU", "host", DIRECTIONS[2]) } else { ("host", "GPU", DIRECTIONS[1]) };
+    Some(mistake(
+        format!("it says {stated}, but the source is {from} memory and the target is {to} memory"),
+        format!("Use {actual}, or swap the pointers: the target comes first."),
+    ))
+}
+
+/// Where the arguments were not seen, or show nothing.
+fn usual_advice(call: &FailedCall) -> &'static str {
+    match call.code {
+        INVALID_SYMBOL => "Pass the __device__ or __constant__ variable itself, not its name or address.",
+        INVALID_RESOURCE_HANDLE if call.is_one_of(&["ElapsedTime"]) => {
+            "Record both events first, and create them without cudaEventDisableTiming."
+        }
+        INVALID_RESOURCE_HANDLE if call.is_launch() && !call.is_in_runtime() => {
+            "Check that cuModuleGetFunction found the kernel (C++ names are mangled), and that the stream is alive."
+        }
+        INVALID_RESOURCE_HANDLE => {
+            "Check that each stream and event was created, is not yet destroyed, and belongs to the current GPU."
+        }
+        _ if call.is_one_of(&["Symbol"]) => "Copy no more bytes than the variable holds, and check the other pointer.",
+        _ if call.is_one_of(&["2D", "3D"]) => "Give widths and pitches in bytes. No pitch may be less than the width.",
+        _ => "Check its pointers, sizes and flags.",
     }
-    let side = |bit: usize| if actual >> bit & 1 == 1 { "GPU" } else { "host" };
-    let problem = format!(
-        "it says {}, but the source is {} memory and the target is {} memory",
-        DIRECTIONS[stated],
-        side(1),
-        side(0)
-    );
-    said(&problem, &format!("Use {}, or swap the pointers: the target comes first.", DIRECTIONS[actual]))
 }
 
 pub(crate) fn bad_argument(facts: &Facts) -> Vec<Finding> {
     let judge = |incident: Incident| {
+        let call = incident.call;
         let finding = incident.finding(format!("{} got an invalid argument", incident.subject()));
-        let advice = match incident.call.code {
-            400 => {
-                "Check that each stream and event was created, is not yet destroyed, and belongs to the current GPU."
-            }
-            13 => "Pass the __device__ or __constant__ variable itself, not its name or address.",
-            _ => "Check its pointers, sizes and flags.",
-        };
-        match mistake(incident.call).filter(|_| incident.call.code != 400) {
-            Some((problem, advice)) => finding.given([traced(problem)]).fix(advice),
-            None => finding.given(incident.driver_reason()).fix(advice),
+        match in_arguments(&call.request).filter(|_| call.code != INVALID_RESOURCE_HANDLE) {
+            Some(Mistake { problem, advice }) => finding.given([traced(problem)]).fix(advice),
+            None => finding.given(incident.driver_reason()).fix(usual_advice(call)),
         }
     };
     of_kind(facts, Kind::BadArgument).map(judge).collect()
+}
+
+pub(crate) fn broken_capture(facts: &Facts) -> Vec<Finding> {
+    let judge = |incident: Incident| {
+        let advice = match incident.call.code {
+            STREAM_CAPTURE_UNSUPPORTED => "Move this call, or what makes it, before or after the capture.",
+            STREAM_CAPTURE_IMPLICIT => "Give this call the stream that is being captured, not the default stream.",
+            STREAM_CAPTURE_UNJOINED => "Before the capture ends, make its first stream wait for each one that joined.",
+            _ => "Begin and end the capture in one stream and thread, and wait only for events recorded within it.",
+        };
+        let title = format!("{} broke the capture of a CUDA graph", incident.subject());
+        incident.finding(title).given(incident.driver_reason()).fix(advice)
+    };
+    of_kind(facts, Kind::Capture).map(judge).collect()
 }
 
 pub(crate) fn bad_ordinal(facts: &Facts) -> Vec<Finding> {

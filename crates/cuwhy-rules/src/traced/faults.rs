@@ -2,39 +2,42 @@
 
 use std::borrow::Cow;
 
+use cuwhy_model::knowledge::status::*;
 use cuwhy_model::run::{BadAccess, FailedCall, Frame, Kernel, Launch, Stack, short_name};
-use cuwhy_model::{Evidence, Facts, Finding, Origin, Severity};
+use cuwhy_model::{Culprit, Evidence, Facts, Finding, Severity};
 
-use super::incidents::{Incident, Kind, is_launch, of_kind};
-use super::wording::{Place, error, name_of, number, shape};
+use super::incidents::{Incident, Kind, of_kind};
+use super::wording::{Place, error, name_of, shape, traced};
+use crate::advice::numbers::number;
 
 const LAUNCHES_SHOWN: usize = 6;
 
 pub(crate) fn illegal_address(facts: &Facts) -> Vec<Finding> {
     let judge = |incident: Incident| {
+        let is_vague = matches!(incident.call.code, ILLEGAL_INSTRUCTION | LAUNCH_FAILURE | TENSOR_MEMORY_LEAK);
         let (deed, advice) = match incident.call.code {
-            716 => (
+            MISALIGNED_ADDRESS => (
                 "used a misaligned address",
                 "Check pointers that are cast to a wider type: a float4 needs an address divisible by 16.",
             ),
-            714 => ("overflowed or damaged its stack", "Check recursion and the indices into local arrays."),
-            715 | 719 | 721 => {
-                ("crashed", "Check its indices into shared memory, its calls of __trap() and its use of barriers.")
+            HARDWARE_STACK_ERROR => {
+                ("overflowed or damaged its stack", "Check recursion and the indices into local arrays.")
+            }
+            _ if is_vague => {
+                ("crashed", "Check for __trap(), deep recursion, indices into shared memory and misused barriers.")
             }
             _ => (
                 "read or wrote memory that it may not",
                 "Check its indices against the sizes allocated, and that each pointer is to live GPU memory.",
             ),
         };
-        let lost = incident
-            .process
-            .failures
-            .iter()
-            .find(|call| call.code == 2 && call.time < incident.call.time && call.stack.library().is_none());
+        let lost = incident.process.failures.iter().find(|call| {
+            call.code == MEMORY_ALLOCATION && call.time < incident.call.time && call.stack.library().is_none()
+        });
         let lost = lost.map(|call| {
             format!("Earlier, {} ran out of memory. Its pointer may have been used all the same.", name_of(call))
         });
-        let is_sure = deed != "crashed" || access(&incident).is_some_and(|access| access.what.starts_with("Invalid"));
+        let is_sure = !is_vague || access(&incident).is_some_and(|access| access.what.starts_with("Invalid"));
         let finding = finding(facts, &incident, deed, advice).notes(lost);
         finding.doubt_unless(is_sure, 55, "`cuwhy run --pinpoint` says what the kernel did")
     };
@@ -69,7 +72,7 @@ fn access<'a>(incident: &Incident<'a>) -> Option<&'a BadAccess> {
 fn own_launch(call: &FailedCall) -> Option<Launch> {
     let launch = Launch { kernels: call.kernel.iter().cloned().collect(), ..Launch::default() };
     let number = if call.logged { 0 } else { call.launches_before + 1 };
-    is_launch(call).then(|| Launch { number, stack: call.stack.clone(), ..call.launch.clone().unwrap_or(launch) })
+    call.is_launch().then(|| Launch { number, stack: call.stack.clone(), ..call.launch.clone().unwrap_or(launch) })
 }
 
 /// The launches that may have faulted, and whether the others are cleared.
@@ -106,59 +109,64 @@ fn finding(facts: &Facts, incident: &Incident, deed: &str, advice: &str) -> Find
     let access = access(incident);
     let kernels = kernels(&launches, access);
     let is_whole = (exact || access.is_some()) && kernels.iter().all(|kernel| !kernel.name.is_empty());
-    let who = match &kernels[..] {
-        [kernel] if is_whole => format!("kernel {kernel}"),
-        [_, _, ..] if is_whole => format!("one of {} kernels", kernels.len()),
-        _ => "a kernel".to_owned(),
+    let names = kernels.iter().map(|kernel| kernel.name.clone()).filter(|name| !name.is_empty());
+    let (who, kernel, suspects) = match &kernels[..] {
+        [kernel] if is_whole => (format!("kernel {kernel}"), Some(kernel.name.clone()), Vec::new()),
+        [_, _, ..] if is_whole => (format!("one of {} kernels", kernels.len()), None, names.collect()),
+        _ => ("a kernel".to_owned(), None, names.collect()),
     };
-    let no_stack = Stack::default();
-    let python = incident.again().filter(|_| launches.len() == 1).map_or(&no_stack, |again| &again.python);
-    let places: Vec<Place> = launches
-        .iter()
-        .map(|launch| Place::of(&launch.stack, python, launch.kernels.first().filter(|_| !launch.graph)))
-        .collect();
-    let mut finding = incident.bare_finding(format!("{who} {deed}"));
-    let listed = launches.iter().zip(&places).rev().take(if exact { usize::MAX } else { LAUNCHES_SHOWN }).rev();
-    let lead = reason(incident, &launches, exact);
-    finding.evidence.splice(
-        ..0,
-        lead.into_iter()
-            .chain(listed.take(LAUNCHES_SHOWN).map(|(launch, place)| describe(incident, launch, place, exact))),
-    );
-    finding.evidence.extend(access.map(caught));
-    match &kernels[..] {
-        [kernel] if is_whole => finding.culprit.kernel = Some(kernel.name.clone()),
-        _ => {
-            finding.culprit.suspects =
-                kernels.iter().map(|kernel| kernel.name.clone()).filter(|name| !name.is_empty()).collect()
-        }
-    }
-    finding.culprit.location = places
-        .first()
-        .filter(|first| exact && places.iter().all(|place| place == *first))
-        .and_then(|place| place.location.clone());
-    finding.culprit.kernel_location = access.and_then(|access| access.location.clone());
+    let places = places(incident, &launches);
+    let place = places.first().filter(|first| exact && places.iter().all(|place| place == *first));
+
+    let mut finding = incident.bare_finding(format!("{who} {deed}")).given(access.map(caught));
+    finding.culprit = Culprit {
+        kernel,
+        suspects,
+        location: place.and_then(|place| place.location.clone()),
+        kernel_location: access.and_then(|access| access.location.clone()),
+        ..finding.culprit
+    };
+    // Without markers, the latest launches are the likeliest.
+    let passed_over = if exact { 0 } else { launches.len().saturating_sub(LAUNCHES_SHOWN) };
+    let listed = launches.iter().zip(&places).skip(passed_over).take(LAUNCHES_SHOWN);
+    let listed = listed.map(|(launch, place)| describe(incident, launch, place, exact));
+    finding.evidence.splice(..0, reason(incident, &launches, exact).into_iter().chain(listed));
+
     let is_borrowed = |launch: &Launch| launch.stack.library().is_some_and(Frame::is_in_vendor_library);
     let in_library =
         !launches.is_empty() && launches.iter().all(is_borrowed) && incident.kind() == Kind::IllegalAddress;
     let library_advice = "The kernel is a library's, so check the pointers, sizes and strides that it was given.";
     finding = finding.explains(bystander(incident)).fix(if in_library { library_advice } else { advice });
-    let wanted = match incident.kind() {
-        _ if finding.culprit.kernel.is_none() => {
-            Some("Find the kernel and its line. This runs the program again, slowly.")
-        }
-        Kind::IllegalAddress if !in_library => {
-            Some("Find the line inside the kernel. This runs the program again, slowly.")
-        }
-        _ => incident.process.is_python().then_some("Find the Python line. This runs the program again, slowly."),
-    };
-    match &incident.run.rerun {
-        None => finding = finding.fixes(wanted.map(|summary| incident.pinpoint(facts, summary))),
-        Some(rerun) => finding = finding.notes(rerun.troubles.iter().filter(|_| incident.index == 0).cloned()),
-    }
-    let lacks_lines = access.is_some_and(|access| access.location.is_none());
-    finding = finding.notes(lacks_lines.then_some("For the line inside the kernel, build it with -lineinfo."));
+    finding = with_next_step(facts, incident, finding, in_library);
     if incident.process.is_python() || launches.is_empty() { finding } else { incident.with_hint(finding) }
+}
+
+/// Where each launch was made. The rerun's Python stack belongs to one launch.
+fn places(incident: &Incident, launches: &[Launch]) -> Vec<Place> {
+    let no_stack = Stack::default();
+    let python = incident.again().filter(|_| launches.len() == 1).map_or(&no_stack, |again| &again.python);
+    let place = |launch: &Launch| Place::of(&launch.stack, python, launch.kernels.first().filter(|_| !launch.graph));
+    launches.iter().map(place).collect()
+}
+
+/// Offers `--pinpoint` if it would tell more, or says what kept it from telling.
+fn with_next_step(facts: &Facts, incident: &Incident, finding: Finding, in_library: bool) -> Finding {
+    if let Some(rerun) = &incident.run.rerun {
+        let lacks_lines = !in_library && access(incident).is_some_and(|access| access.location.is_none());
+        return finding
+            .notes(rerun.troubles.iter().filter(|_| incident.index == 0))
+            .notes(lacks_lines.then_some("For the line inside the kernel, build it with -lineinfo."));
+    }
+    let wanted = if finding.culprit.kernel.is_none() {
+        "the kernel and its line"
+    } else if incident.kind() == Kind::IllegalAddress && !in_library {
+        "the line inside the kernel"
+    } else if incident.process.is_python() {
+        "the Python line"
+    } else {
+        return finding;
+    };
+    finding.fix(incident.pinpoint(facts, &format!("Find {wanted}. This runs the program again, slowly.")))
 }
 
 /// Why there is not just one launch.
@@ -170,13 +178,16 @@ fn reason(incident: &Incident, launches: &[Launch], exact: bool) -> Option<Evide
                 .to_owned()
         }
         (0, false) => "the launches were not seen, so the kernel is not known".to_owned(),
+        (_, true) if launches.iter().filter(|launch| launch.shares_marker).count() > 1 => {
+            "PyTorch's plain kernels rarely fault, so several share one marker, and each is a suspect".to_owned()
+        }
         (count, true) => format!("{count} streams were busy, and the first unfinished launch of each is a suspect"),
         (_, false) if incident.process.launches > 0 => {
             "without markers, any launch since the last wait is a suspect; these are the latest".to_owned()
         }
         (_, false) => return None,
     };
-    Some(Evidence::new(text, &Origin::new("trace")))
+    Some(traced(text))
 }
 
 fn describe(incident: &Incident, launch: &Launch, place: &Place, exact: bool) -> Evidence {
@@ -199,7 +210,8 @@ fn describe(incident: &Incident, launch: &Launch, place: &Place, exact: bool) ->
     } else {
         "this launch".to_owned()
     };
-    let fate = if exact { " did not finish" } else { "" };
+    let is_alone = !launch.shares_marker || incident.call.fault.as_ref().is_some_and(|fault| fault.suspects.len() == 1);
+    let fate = if exact && is_alone { " did not finish" } else { "" };
     let from = if place.words.is_empty() { String::new() } else { format!(", launched{}", place.words) };
     Evidence::new(format!("{which}{fate}: {what}{from}"), &place.origin())
 }
@@ -221,7 +233,7 @@ fn bystander(incident: &Incident) -> Evidence {
     let (call, place) = (incident.call, incident.place());
     let text = match &call.api {
         None => format!("{}, which no call reported: the program did not wait for its last kernels", error(call.code)),
-        Some(_) if incident.process.blocking && is_launch(call) => format!("{} from that launch", error(call.code)),
+        Some(_) if incident.process.blocking && call.is_launch() => format!("{} from that launch", error(call.code)),
         Some(_) => format!(
             "{} from {}{}. That call is innocent: CUDA reports a fault at whichever call comes later",
             error(call.code),

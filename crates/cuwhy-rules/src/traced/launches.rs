@@ -1,15 +1,21 @@
 //! Launches that the driver refused, with the reason in numbers.
 
+use cuwhy_model::knowledge::status::{COOPERATIVE_LAUNCH_TOO_LARGE, INVALID_CLUSTER_SIZE};
 use cuwhy_model::run::{Launch, Limits, Needs};
-use cuwhy_model::{Facts, Finding, Origin};
+use cuwhy_model::{Facts, Finding};
 
 use super::incidents::{Incident, Kind, of_kind};
-use super::wording::{number, shape};
+use super::wording::{shape, traced};
+use crate::advice::numbers::number;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
+fn volume(sizes: [u32; 3]) -> u64 {
+    sizes.iter().fold(1, |product, &size| product.saturating_mul(size.into()))
+}
+
 fn threads(launch: &Launch) -> u64 {
-    launch.block.iter().fold(1_u64, |product, &size| product.saturating_mul(size.into()))
+    volume(launch.block)
 }
 
 /// "a block of 64 x 32 = 2,048 threads"
@@ -29,8 +35,8 @@ fn breach(launch: &Launch, gpu: &Limits, needs: Option<Needs>) -> Option<(String
     } else if threads(launch) == 0 {
         (format!("{}, which is empty", block(launch)), "Give each dimension of the block at least 1 thread.".to_owned())
     } else if threads(launch) > gpu.threads {
-        let blocks = launch.grid.iter().fold(1_u64, |product, &size| product.saturating_mul(size.into()));
-        let swapped = (32..=gpu.threads).contains(&blocks) && blocks % 32 == 0;
+        let blocks = volume(launch.grid);
+        let swapped = (32..=gpu.threads).contains(&blocks) && blocks.is_multiple_of(32);
         let order = if swapped { " The two may be swapped: the order is <<<blocks, threads>>>." } else { "" };
         (format!("{}; the limit is {}", block(launch), number(gpu.threads)), smaller(gpu.threads) + order)
     } else if let Some(axis) = over(launch.block, gpu.block) {
@@ -82,7 +88,7 @@ fn breach(launch: &Launch, gpu: &Limits, needs: Option<Needs>) -> Option<(String
 fn finding(incident: &Incident, title: String, reason: Option<(String, String)>, otherwise: &str) -> Finding {
     let finding = incident.finding(title);
     match reason {
-        Some((problem, advice)) => finding.because(format!("it asks for {problem}"), &Origin::new("trace")).fix(advice),
+        Some((problem, advice)) => finding.given([traced(format!("it asks for {problem}"))]).fix(advice),
         None => finding.given(incident.driver_reason()).fix(otherwise),
     }
 }
@@ -93,10 +99,10 @@ pub(crate) fn bad_launch(facts: &Facts) -> Vec<Finding> {
         let launch = call.launch.as_ref().filter(|launch| !launch.graph);
         let reason = launch.zip(call.gpu.as_ref()).and_then(|(launch, gpu)| breach(launch, gpu, call.needs));
         let advice = match call.code {
-            720 => {
+            COOPERATIVE_LAUNCH_TOO_LARGE => {
                 "A cooperative launch must fit the GPU at once: size it with cudaOccupancyMaxActiveBlocksPerMultiprocessor."
             }
-            912 => "Make the grid a multiple of the cluster, and the cluster at most 8 blocks.",
+            INVALID_CLUSTER_SIZE => "Make the grid a multiple of the cluster, and the cluster at most 8 blocks.",
             _ => "Check the sizes of the grid, the block and the shared memory.",
         };
         finding(&incident, format!("{} has an invalid configuration", incident.subject()), reason, advice)
@@ -104,28 +110,28 @@ pub(crate) fn bad_launch(facts: &Facts) -> Vec<Finding> {
     of_kind(facts, Kind::BadLaunch).map(judge).collect()
 }
 
+/// What is wrong, and what to do.
+fn shortage(launch: &Launch, gpu: &Limits, needs: Needs) -> Option<(String, String)> {
+    let (each, total) = (needs.registers, needs.registers.saturating_mul(threads(launch)));
+    let rounded = if total > gpu.registers { "" } else { ", and more once rounded up" };
+    let (total, limit) = (number(total), number(gpu.registers));
+    let problem = format!("{} of {each} registers each: {total}{rounded}; a block has {limit}", block(launch));
+    let advice = format!(
+        "Use at most {} threads in a block, or declare the kernel with `__launch_bounds__({})` so that it takes fewer \
+         registers.",
+        number(needs.threads),
+        threads(launch)
+    );
+    (threads(launch) > needs.threads).then_some((problem, advice))
+}
+
 pub(crate) fn resources(facts: &Facts) -> Vec<Finding> {
     let judge = |incident: Incident| {
         let call = incident.call;
-        let reason = call.launch.as_ref().zip(call.gpu.as_ref()).zip(call.needs).map(|((launch, gpu), needs)| {
-            let (each, total) = (needs.registers, needs.registers.saturating_mul(threads(launch)));
-            let rounded = if total > gpu.registers { "" } else { ", and more once rounded up" };
-            let problem = format!("{} of {each} registers each: {}{rounded}; a block has {}", block(launch), number(total), number(gpu.registers));
-            let advice = format!(
-                "Use at most {} threads in a block, or declare the kernel with `__launch_bounds__({})` so that it takes fewer registers.",
-                number(needs.threads),
-                threads(launch)
-            );
-            (threads(launch) > needs.threads).then_some((problem, advice))
-        });
+        let reason = || shortage(call.launch.as_ref()?, call.gpu.as_ref()?, call.needs?);
         let advice =
             "Use smaller blocks, or __launch_bounds__. Through the driver API, check the number of arguments too.";
-        finding(
-            &incident,
-            format!("{} needs more registers than a block has", incident.subject()),
-            reason.flatten(),
-            advice,
-        )
+        finding(&incident, format!("{} needs more registers than a block has", incident.subject()), reason(), advice)
     };
     of_kind(facts, Kind::Resources).map(judge).collect()
 }

@@ -5,17 +5,20 @@ mod calls;
 mod faults;
 mod incidents;
 mod launches;
+mod severity;
 mod wording;
 
+use std::cmp::Reverse;
+
+use cuwhy_model::knowledge::status::INSUFFICIENT_DRIVER;
 use cuwhy_model::run::{Process, Run};
 use cuwhy_model::{Evidence, Facts, Finding, Level, Message, Origin, Severity, Status};
 
 pub use blind_spots::blind_spots;
-pub(crate) use calls::{bad_argument, bad_ordinal, forked, out_of_memory};
+pub(crate) use calls::{bad_argument, bad_ordinal, broken_capture, forked, out_of_memory};
 pub(crate) use faults::{assert, illegal_address, timeout};
 pub use incidents::{first_incident, handled};
 pub(crate) use launches::{bad_launch, resources};
-pub use wording::counted;
 
 use incidents::{Incident, Kind, incidents};
 
@@ -32,12 +35,15 @@ pub(crate) fn diagnose(facts: &Facts, run: &Run, rank: fn(&Facts) -> Vec<Finding
     let mut told = facts.clone();
     told.transcript.messages_mut().splice(..0, lines.chain(failure_to_start(facts, run)));
     let mut findings = rank(&told);
-    for finding in &mut findings {
-        let is_its = |incident: &&&Incident| finding.explains.iter().any(|symptom| symptom.origin == incident.origin());
-        if let Some(incident) = others.iter().find(is_its).filter(|_| finding.culprit.code.is_none()) {
+    findings.retain(|finding| finding.cause != "unknown" || !others.iter().any(|incident| is_about(finding, incident)));
+    for finding in findings.iter_mut().filter(|finding| !is_traced(finding)) {
+        if let Some(incident) = others.iter().find(|incident| is_about(finding, incident)) {
             claim(finding, incident);
         }
     }
+    let is_left = |incident: &&&Incident| !findings.iter().any(|finding| is_about(finding, incident));
+    let left: Vec<Finding> = others.iter().filter(is_left).map(|incident| unexplained(incident)).collect();
+    findings.extend(left);
     let (mut findings, rest): (Vec<Finding>, Vec<Finding>) = findings.into_iter().partition(is_traced);
     for finding in rest {
         let symptom = finding.explains.first();
@@ -52,7 +58,15 @@ pub(crate) fn diagnose(facts: &Facts, run: &Run, rank: fn(&Facts) -> Vec<Finding
             findings.push(finding);
         }
     }
-    findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.explains.is_empty()));
+    // The trace knows which failure came first.
+    let position = |finding: &Finding| {
+        incidents.iter().position(|incident| {
+            finding.subject == incident.label() || (incident.kind() == Kind::Other && is_about(finding, incident))
+        })
+    };
+    findings.sort_by_key(|finding| {
+        (Reverse(finding.severity), finding.explains.is_empty(), position(finding).unwrap_or(usize::MAX))
+    });
     if let Some(first) =
         findings.first_mut().filter(|first| is_set_up(first.cause) && run.processes.is_empty() && run.status == 0)
     {
@@ -77,13 +91,12 @@ fn line(symptom: Evidence, code: u32) -> Message {
 
 /// A program with CUDA code in which the driver never ran, on a machine where cuwhy cannot start it either.
 fn failure_to_start(facts: &Facts, run: &Run) -> Option<Message> {
-    /// What the runtime answers without a driver.
-    const INSUFFICIENT_DRIVER: u32 = 35;
     let has_loaded = facts.loads.iter().all(|load| load.broken().next().is_none());
     let file =
         facts.binaries.iter().map(|binary| &binary.path).chain(facts.loads.iter().map(|load| &load.file)).next()?;
     let failure = facts.driver_state()?.failure.as_ref().filter(|_| run.processes.is_empty() && has_loaded)?;
     let text = format!("{} uses CUDA, which cannot start here", file.file_name());
+    // The runtime has no error of its own for a missing driver.
     Some(line(Evidence::new(text, &Origin::line("trace", 1)), failure.code.unwrap_or(INSUFFICIENT_DRIVER)))
 }
 
@@ -99,13 +112,22 @@ fn stands_alone(finding: &Finding, code: Option<u32>, run: &Run, incidents: &[In
     bears && !(is_echo || was_handled || (is_guess && (is_explained || went_well)))
 }
 
+/// Two calls can share a line.
+fn is_about(finding: &Finding, incident: &Incident) -> bool {
+    finding.culprit.code.is_none_or(|code| code == incident.call.code)
+        && finding.explains.iter().any(|symptom| symptom.origin == incident.origin())
+}
+
+/// All that the trace knows of a failure.
+fn unexplained(incident: &Incident) -> Finding {
+    let title = format!("{} failed with {}", incident.subject(), wording::error(incident.call.code));
+    let advice = "Look that error up for this call in NVIDIA's reference for the CUDA API.";
+    incident.finding(title).given(incident.driver_reason()).given([incident.symptom()]).fix(advice)
+}
+
 /// Adds what the trace knows to a finding that a rule for logs made.
 fn claim(finding: &mut Finding, incident: &Incident) {
-    let own = incident.finding(format!("{} failed with {}", incident.subject(), wording::error(incident.call.code)));
-    if finding.cause == "unknown" {
-        *finding = own.given(incident.driver_reason()).given([incident.symptom()]);
-        return finding.fixes.push("Look that error up for this call in NVIDIA's reference for the CUDA API.".into());
-    }
+    let own = unexplained(incident);
     finding.culprit = own.culprit;
     finding.notes.splice(..0, own.notes);
     finding.severity = incident.severity;

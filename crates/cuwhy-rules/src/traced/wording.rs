@@ -5,19 +5,8 @@ use cuwhy_model::{
     AnyPath, CommandLine, Culprit, Evidence, Facts, Finding, Fix, Location, Origin, Severity, knowledge,
 };
 
-use super::incidents::{Incident, is_launch};
-
-/// 1234567 as "1,234,567".
-pub fn number(value: impl Into<u64>) -> String {
-    let digits = value.into().to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
-}
-
-/// "1 launch", "2 launches".
-pub fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{} {}", number(count), if count == 1 { one } else { many })
-}
+use super::incidents::Incident;
+use crate::advice::numbers::{counted, number};
 
 pub(super) fn size(bytes: u64) -> String {
     let units = [(40, "TiB"), (30, "GiB"), (20, "MiB")];
@@ -37,6 +26,11 @@ pub(super) fn shape(dimensions: [u32; 3]) -> String {
 pub(super) fn error(code: u32) -> String {
     let name = knowledge::cuda_error(code).and_then(|error| error.runtime_name.or(error.driver_name));
     format!("error {code}{}", name.map(|name| format!(" ({name})")).unwrap_or_default())
+}
+
+/// Something that the trace shows.
+pub(super) fn traced(text: impl Into<String>) -> Evidence {
+    Evidence::new(text, &Origin::new("trace"))
 }
 
 /// Where the user's code made a call.
@@ -116,8 +110,8 @@ impl Incident<'_> {
     /// A finding about the failed call itself.
     pub fn finding(&self, title: String) -> Finding {
         let (call, place) = (self.call, self.place());
-        let is_silent = self.run.status == 0 && self.severity == Severity::Error && !call.read;
-        let silence = match is_launch(call) {
+        let is_silent = self.index == 0 && self.run.status == 0 && self.severity == Severity::Error && !call.read;
+        let silence = match call.is_launch() {
             true => {
                 "The kernel never ran, yet the program exited with status 0. Call cudaGetLastError() after each launch."
             }
@@ -131,28 +125,29 @@ impl Incident<'_> {
         self.with_hint(finding)
     }
 
+    /// Keeps its finding apart from others of the same cause.
+    pub fn label(&self) -> String {
+        format!("trace {}", self.index)
+    }
+
     /// With what faults and failed calls have in common.
     pub fn bare_finding(&self, title: String) -> Finding {
         let culprit = Culprit { api: self.call.api.clone(), code: Some(self.call.code), ..Culprit::default() };
         let finding = Finding { culprit, odds: 100 - self.index as u8, ..Finding::certain(title) };
-        finding
-            .severity(self.severity)
-            .about(format!("trace {}", self.index))
-            .given(self.process_evidence())
-            .notes(self.echo_note())
+        finding.severity(self.severity).about(self.label()).given(self.process_evidence()).notes(self.echo_note())
     }
 
     /// Says how to get the line, if it is missing.
     pub fn with_hint(&self, finding: Finding) -> Finding {
-        let hint = match () {
-            () if finding.culprit.location.is_some() || !finding.culprit.suspects.is_empty() => None,
-            () if self.process.is_python() => {
-                self.run.rerun.is_none().then_some("For the Python line, add --pinpoint.")
-            }
-            () if AnyPath::new(self.process.program.as_str()).is_windows() => None,
-            () => Some("For the source line, build with -g. That does not slow the program."),
-        };
-        finding.notes(hint)
+        if finding.culprit.location.is_some() || !finding.culprit.suspects.is_empty() || self.index > 0 {
+            finding
+        } else if self.process.is_python() {
+            finding.notes(self.run.rerun.is_none().then_some("For the Python line, add --pinpoint."))
+        } else {
+            // Microsoft's debug files are not read.
+            let has_dwarf = !AnyPath::new(self.process.program.as_str()).is_windows();
+            finding.notes(has_dwarf.then_some("For the source line, build with -g. That does not slow the program."))
+        }
     }
 
     fn process_evidence(&self) -> Option<Evidence> {
@@ -162,25 +157,18 @@ impl Incident<'_> {
         let twins = counted(self.twins as u64, "other process", "other processes");
         let twins = if self.twins > 0 { format!(", and in {twins}") } else { String::new() };
         let text = format!("it happened in {which} ({name}){twins}");
-        (self.run.processes.len() > 1 || process.rank.is_some()).then(|| Evidence::new(text, &Origin::new("trace")))
+        (self.run.processes.len() > 1 || process.rank.is_some()).then(|| traced(text))
     }
 
     fn echo_note(&self) -> Option<String> {
-        let own = self.call.fault.as_ref().map_or(0, |fault| fault.echoes + self.call.count.saturating_sub(1));
-        let count = own
-            + self
-                .echoes
-                .iter()
-                .map(|echo| echo.count + echo.fault.as_ref().map_or(0, |fault| fault.echoes))
-                .sum::<u64>();
+        let of_fault = |call: &FailedCall| call.fault.as_ref().map_or(0, |fault| fault.echoes);
+        // A call that hears of a fault again is an echo; one that fails again by itself is not.
+        let repeats = if self.call.fault.is_some() { self.call.count.saturating_sub(1) } else { 0 };
+        let count =
+            repeats + of_fault(self.call) + self.echoes.iter().map(|echo| echo.count + of_fault(echo)).sum::<u64>();
         let first = self.echoes.first().map(|echo| format!(", first {} with {}", name_of(echo), error(echo.code)));
-        (count > 0).then(|| {
-            format!(
-                "{} only because of this{}.",
-                counted(count, "later call failed", "later calls failed"),
-                first.unwrap_or_default()
-            )
-        })
+        let calls = counted(count, "later call", "later calls");
+        (count > 0).then(|| format!("{calls} failed only because of this{}.", first.unwrap_or_default()))
     }
 
     pub fn pinpoint(&self, facts: &Facts, summary: &str) -> Fix {

@@ -1,5 +1,5 @@
-// A stand-in for the driver, as far as cuwhy-trace meets it. Kernels run at once. One whose name holds "stray"
-// faults: markers stop, and the next wait reports error 700, as on a GPU.
+// A stand-in for the driver, as far as cuwhy-trace meets it. Kernels run at once. One whose name holds "stray", or
+// that has 13 threads, faults: markers stop, and the next wait reports error 700, as on a GPU.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static char watched[4];
 
 static void (*logger)(void *, int, const char *, size_t);
 static void *logger_data;
-static int faulted;
+static int faulted, markers;
 
 static int report(int id, int is_exit, const void *arguments, int status, const char *symbol) {
     CallbackData data = {is_exit, call_names[id], arguments, &status, symbol, &faulted};
@@ -47,7 +47,7 @@ int cuInit(int flags) {
 int launch(const char *function, unsigned threads, size_t stream) {
     struct { const char *function; unsigned grid[3], block[3], shared; size_t stream; } arguments = {function, {4, 1, 1}, {threads, 1, 1}, 0, stream};
     report(1, 0, &arguments, 0, function);
-    if (threads <= 1024 && strstr(function, "stray")) faulted = 1;
+    if (threads <= 1024 && (strstr(function, "stray") || threads == 13)) faulted = 1;
     return report(1, 1, &arguments, threads > 1024, function);
 }
 
@@ -59,10 +59,11 @@ int cuCtxSynchronize(void) {
 int cuMemAlloc_v2(void **pointer, size_t bytes) {
     struct { void **pointer; size_t bytes; } arguments = {pointer, bytes};
     report(3, 0, &arguments, 0, NULL);
-    return report(3, 1, &arguments, bytes > 1 << 30 ? 2 : 0, NULL);
+    return report(3, 1, &arguments, bytes > 1 << 30 ? 2 : bytes ? 0 : 401, NULL);
 }
 
 int cuStreamWriteValue32_v2(size_t stream, unsigned *at, unsigned value, unsigned flags) {
+    markers++;
     if (!faulted) *at = value;
     return 0;
 }
@@ -76,6 +77,7 @@ int cuLogsRegisterCallback(void *callback, void *data, void *handle) {
     return getenv("WITHOUT_LOG") ? 801 : (logger = callback, logger_data = data, 0);
 }
 
+int marker_count(void) { return markers; }
 int cuDriverGetVersion(int *version) { return *version = 13000, 0; }
 int cuDeviceGetCount(int *count) { return *count = 1, 0; }
 int cuDeviceGetName(char *name, int size, int device) { return strcpy(name, "Stand-in GPU"), 0; }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 int cuInit(int flags), cuCtxSynchronize(void), cuMemAlloc_v2(void **pointer, size_t bytes);
-int launch(const char *function, unsigned threads, size_t stream), subscribe(void *callback);
+int launch(const char *function, unsigned threads, size_t stream), subscribe(void *callback), marker_count(void);
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -44,13 +44,18 @@ int main(int count, char **steps) {
         ON("wait") cuCtxSynchronize();
         ON("huge") cuMemAlloc_v2(&memory, 1ull << 40);  // huge
         ON("small") cuMemAlloc_v2(&memory, 1);
+        ON("odd") cuMemAlloc_v2(&memory, 0);  // odd
         ON("many") for (int i = 0; i < 1000000; i++) launch("_Z4finev", 32, 0x100 + i % 100);
+        ON("plain") for (int i = 0; i < 10001; i++) launch("_ZN2at6native13reduce_kernelEv", 32, 0);
+        ON("unlucky") for (int i = 0; i < 9; i++) launch("_ZN2at6native18elementwise_kernelEv", i == 3 ? 13 : 32, 0);
+        ON("markers") printf("%d\n", marker_count());
         ON("failures") for (int i = 0; i < 100000; i++) launch("_Z4widev", 2048, 0);
         ON("echo") for (int c; (c = getchar()) != EOF;) putchar(c);
         ON("abort") abort();
         ON("fail") return 3;
 #ifndef _WIN32
         ON("kill") raise(SIGKILL);
+        ON("crash") raise(SIGSEGV);
         ON("threads") threads();
         ON("peak") print_peak_memory();
 #endif

@@ -144,11 +144,8 @@ fn report(page: &mut Page, keys: &Keys, error: Option<String>, shell: Shell) {
         let reason = keys.inconclusive.as_deref().unwrap_or_default();
         return page.hanging((RED, "inconclusive: "), 2, (BOLD, &format!("{reason} ({} trials)", keys.trials)));
     };
-    let plural = if keys.differences == 1 { "" } else { "s" };
-    page.line(&[(
-        BOLD,
-        &format!("Of {} difference{plural}, this is all that the bad command needs:", keys.differences),
-    )]);
+    let differences = cuwhy_rules::counted(keys.differences as u64, "difference", "differences");
+    page.line(&[(BOLD, &format!("Of {differences}, this is all that the bad command needs:"))]);
     let quoted = |words: &[String]| shell.quote_all(words);
     let mut entry = |style, label: &str, text: &str| {
         if !text.is_empty() {

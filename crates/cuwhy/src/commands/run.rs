@@ -12,7 +12,7 @@ use cuwhy_model::run::{Cupti, Process, Run};
 use cuwhy_model::{Facts, Finding};
 use cuwhy_probe::machine::any_path;
 use cuwhy_probe::{Ending, Real, foreground, trace};
-use cuwhy_rules::traced::{self, counted};
+use cuwhy_rules::{counted, traced};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -139,15 +139,17 @@ impl Keys {
 fn report(page: &mut Page, run: &Run, findings: &[Finding], keys: &Keys) {
     render::findings(page, findings);
     let is_exact = run.processes.iter().all(|process| process.ended || process.launches == 0);
-    let launches = keys.launches.map(|count| counted(count, "launch", "launches"));
-    let mut seen = launches.map(|launches| format!("{}{launches}", if is_exact { "" } else { "at least " }));
-    seen = seen.map(|seen| if keys.processes > 1 { format!("{seen} in {} processes", keys.processes) } else { seen });
-    let verdict = match (keys.observed, findings.is_empty(), seen) {
-        (false, _, _) => "CUDA was not observed".to_owned(),
-        (true, true, Some(seen)) => format!("no CUDA error in {seen}"),
-        (true, true, None) => "no CUDA error in the driver's log".to_owned(),
-        (true, false, Some(seen)) => format!("saw {seen} start"),
-        (true, false, None) => "read the driver's log".to_owned(),
+    let about = if is_exact { "" } else { "at least " };
+    let processes = if keys.processes > 1 { format!(" in {} processes", keys.processes) } else { String::new() };
+    let launches = |count| format!("{about}{}{processes}", counted(count, "launch", "launches"));
+    let verdict = match (keys.launches, findings.is_empty()) {
+        _ if !keys.observed => "CUDA was not observed".to_owned(),
+        (Some(0), true) => "no CUDA error, and no kernel started".to_owned(),
+        (Some(0), false) => "no kernel started".to_owned(),
+        (Some(count), true) => format!("no CUDA error in {}", launches(count)),
+        (Some(count), false) => format!("traced {}", launches(count)),
+        (None, true) => "no CUDA error in the driver's log".to_owned(),
+        (None, false) => "read the driver's log".to_owned(),
     };
     let handled = counted(keys.handled, "failed call", "failed calls");
     let handled = if keys.handled > 0 { format!("handled {handled} itself, and ") } else { String::new() };

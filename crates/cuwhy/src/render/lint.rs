@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use cuwhy_model::Finding;
 use cuwhy_probe::lint::Repair;
+use cuwhy_rules::counted;
 
 use super::{Page, printable};
 use crate::commands::lint::Summary;
@@ -27,7 +28,7 @@ pub fn report(page: &mut Page, findings: &[Finding], summary: &Summary, is_previ
         super::findings(page, &[shown]);
     }
     for file in summary.repaired.iter().filter(|_| !is_preview) {
-        page.paragraph(&format!("Repaired {} in {}.", counted(file.repairs, "place"), file.file));
+        page.paragraph(&format!("Repaired {} in {}.", counted(file.repairs as u64, "place", "places"), file.file));
     }
     for skipped in summary.skipped.iter().take(SKIPPED_SHOWN) {
         let line = skipped.line.map(|line| format!(":{line}")).unwrap_or_default();
@@ -37,13 +38,15 @@ pub fn report(page: &mut Page, findings: &[Finding], summary: &Summary, is_previ
         page.paragraph(&format!("Skipped {} more; --format json lists them.", summary.skipped.len() - SKIPPED_SHOWN));
     }
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
-    let files = counted(summary.linted, "file");
+    let files = counted(summary.linted as u64, "file", "files");
     page.paragraph(&match (summary.linted, findings.len()) {
         (0, _) => "No CUDA, C or C++ file found. --no-ignore also walks hidden and ignored files.".into(),
         (_, 0) => format!("No problems found in {files}."),
         (_, all) => {
-            let counts = [(errors, "error"), (all - errors, "warning")].into_iter().filter(|(count, _)| *count > 0);
-            let counts: Vec<String> = counts.map(|(count, noun)| counted(count, noun)).collect();
+            let counts = [(errors, "error", "errors"), (all - errors, "warning", "warnings")]
+                .into_iter()
+                .filter(|(count, ..)| *count > 0);
+            let counts: Vec<String> = counts.map(|(count, one, many)| counted(count as u64, one, many)).collect();
             format!("{} in {files}. `cuwhy cause ID` explains each.", counts.join(" and "))
         }
     });
@@ -51,10 +54,6 @@ pub fn report(page: &mut Page, findings: &[Finding], summary: &Summary, is_previ
     if repairable > 0 {
         page.paragraph(&format!("--fix repairs {repairable} of them; --diff shows how."));
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A unified diff. Tabs and line ends are kept, so that `patch` takes it; other control codes are not.

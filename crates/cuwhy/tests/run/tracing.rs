@@ -36,6 +36,22 @@ fn with_two_busy_streams_or_no_markers_the_suspects_are_listed() {
 }
 
 #[test]
+fn plain_pytorch_kernels_share_markers_in_a_long_run_and_never_take_anothers_blame() {
+    let sandbox = with_driver();
+    let healthy = run(&sandbox, "./program plain markers plain markers").succeeds();
+    assert_eq!(healthy.stdout, "10000\n11667\n");
+    assert_eq!(healthy.stderr, "cuwhy: no CUDA error in 20,002 launches. The program exited with status 0.\n");
+    let (_, other) = steps(&sandbox, "plain plain plain stray plain wait");
+    assert!(says(&other, "launch 30,004 of 40,005 did not finish: stray"), "{other:#}");
+
+    let (_, early) = steps(&sandbox, "unlucky wait");
+    assert!(says(&early, "launch 4 of 9 did not finish"), "{early:#}");
+    let (_, late) = steps(&sandbox, "plain unlucky wait");
+    assert!(says(&late, "share one marker") && says(&late, "launch 10,005 of"), "{late:#}");
+    assert!(!says(&late, "did not finish") && !says(&late, "reduce_kernel"), "{late:#}");
+}
+
+#[test]
 fn an_ignored_launch_survives_any_death_and_is_counted_once() {
     let sandbox = with_driver();
     for (ending, expected) in [("", 1), ("abort", 134), ("kill", 137), ("fail", 3)] {
@@ -46,6 +62,22 @@ fn an_ignored_launch_survives_any_death_and_is_counted_once() {
     let (_, report) = steps(&sandbox, "failures");
     assert!(report["findings"][1].is_null() && says(&report, "100,000 times"), "{report:#}");
     run(&sandbox, "--keep-status ./program wide").succeeds();
+}
+
+#[test]
+fn a_program_that_dies_before_its_kernels_report_is_not_called_healthy() {
+    let sandbox = with_driver();
+    assert!(says(&steps(&sandbox, "stray kill").1["blind_spots"], "ended abruptly"));
+    assert!(says(&steps(&sandbox, "fine wait crash").1["blind_spots"], "crashed on the CPU"));
+    assert_eq!(steps(&sandbox, "fine").1["blind_spots"], json!([]));
+}
+
+#[test]
+fn a_failure_that_no_rule_knows_is_reported_beside_one_that_is_known() {
+    let (status, report) = steps(&with_driver(), "odd wide");
+    let causes: Vec<_> = report["findings"].as_array().unwrap().iter().map(|finding| &finding["cause"]).collect();
+    assert_eq!((status, json!(causes)), (1, json!(["unknown", "kernel.bad-launch"])), "{report:#}");
+    assert_eq!(report["findings"][0]["location"]["line"], traced::line("odd"));
 }
 
 #[test]
@@ -83,12 +115,15 @@ fn without_cupti_the_log_is_read_and_the_gaps_are_named() {
     assert!(taken["observed"] == false && says(&taken, "/their/tool.so"), "{taken:#}");
 }
 
+/// `MILLIONS=1000` makes it a billion launches.
 #[test]
 fn memory_does_not_grow_with_launches() {
-    let outcome = run(&with_driver(), "./program many peak many many peak").succeeds();
+    let millions: usize = std::env::var("MILLIONS").map_or(3, |text| text.parse().unwrap());
+    let outcome = run(&with_driver(), &format!("./program many peak {} peak", "many ".repeat(millions - 1))).succeeds();
     let peaks: Vec<u32> = outcome.stdout.lines().map(|kib| kib.parse().unwrap()).collect();
+    println!("peak memory in KiB, after the first million and at the end: {peaks:?}");
     assert!(peaks[1] - peaks[0] < 1024, "{peaks:?}");
-    assert!(outcome.stderr.contains("no CUDA error in 3,000,000 launches"), "{outcome:?}");
+    assert!(outcome.stderr.replace(',', "").contains(&format!("no CUDA error in {millions}000000 launches")));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use stack::*;
 
+use crate::knowledge::status::*;
 use crate::{AnyPath, Capability, Location};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -136,14 +137,43 @@ pub struct FailedCall {
 impl FailedCall {
     /// CUDA itself did not start: the driver or the device is at fault.
     pub fn is_about_start(&self) -> bool {
-        matches!(self.code, 34 | 35 | 46 | 100 | 802..=804) || (self.logged && matches!(self.code, 304 | 999))
+        match self.code {
+            STUB_LIBRARY | INSUFFICIENT_DRIVER | DEVICES_UNAVAILABLE | NO_DEVICE => true,
+            SYSTEM_NOT_READY | SYSTEM_DRIVER_MISMATCH | COMPAT_NOT_SUPPORTED_ON_DEVICE => true,
+            OPERATING_SYSTEM | UNKNOWN => self.logged,
+            _ => false,
+        }
+    }
+
+    /// The kernel's code did not load. A program that was built with -rdc says "symbol not found" (seen on CUDA 13.0).
+    pub fn lacks_code(&self) -> bool {
+        let is_about_image = matches!(
+            self.code,
+            INVALID_KERNEL_IMAGE | NO_KERNEL_IMAGE_FOR_DEVICE | INVALID_PTX | UNSUPPORTED_PTX_VERSION
+        );
+        is_about_image || matches!(self.code, INVALID_DEVICE_FUNCTION | SYMBOL_NOT_FOUND)
+    }
+
+    /// Whether the function's name holds one of these words.
+    pub fn is_one_of(&self, words: &[&str]) -> bool {
+        self.api.as_ref().is_some_and(|api| words.iter().any(|word| api.contains(word)))
+    }
+
+    /// Of a kernel or a graph.
+    pub fn is_launch(&self) -> bool {
+        self.is_one_of(&["Launch"]) && !self.is_one_of(&["HostFunc"])
+    }
+
+    /// And not in the driver's API.
+    pub fn is_in_runtime(&self) -> bool {
+        self.is_one_of(&["cuda"])
     }
 
     /// The program or library whose kernel had no code that the driver could load.
     pub fn file_without_code(&self) -> Option<AnyPath> {
         let stub = self.launch.as_ref().and_then(|launch| launch.stack.0.first());
         let caller = stub.or_else(|| self.stack.0.iter().find(|frame| !frame.is_in_runtime()))?;
-        (matches!(self.code, 98 | 209 | 222) && self.kernel.is_some()).then(|| AnyPath::new(caller.module.as_str()))
+        (self.lacks_code() && self.kernel.is_some()).then(|| AnyPath::new(caller.module.as_str()))
     }
 }
 
@@ -152,7 +182,7 @@ impl FailedCall {
 pub struct Fault {
     /// Oldest first.
     pub suspects: Vec<Launch>,
-    /// Markers chose them, one for each busy stream. Otherwise they are merely the latest launches.
+    /// Markers chose them, as a rule one for each busy stream. Otherwise they are merely the latest launches.
     pub exact: bool,
     /// The later calls that repeated the error.
     pub echoes: u64,
@@ -170,6 +200,8 @@ pub struct Launch {
     pub block: [u32; 3],
     /// Bytes of dynamic shared memory.
     pub shared: u64,
+    /// Its marker may have stood for its neighbours too.
+    pub shares_marker: bool,
     pub stack: Stack,
 }
 
