@@ -136,7 +136,12 @@ impl FromStr for DriverVersion {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let version = text.parse::<Version>().ok().filter(|version| version.major() >= 100);
-        version.map(Self).ok_or_else(|| ParseError::new(text, "a driver version such as 550.54.14"))
+        version.map(Self).ok_or_else(|| {
+            ParseError::new(
+                text,
+                "a driver version such as 550.54.14 (nvidia-smi's \"Driver Version\", not its \"CUDA Version\")",
+            )
+        })
     }
 }
 

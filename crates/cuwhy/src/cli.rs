@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands;
-use crate::output::Output;
+use crate::output::{Format, Output};
 
 /// Says why a CUDA build or program fails, shows the evidence, and proves the fix.
 #[derive(Parser)]
@@ -46,8 +46,14 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        self.output.spare_inputs()?;
         let Some(command) = self.command else { return self.doctor.run(&self.output) };
         anyhow::ensure!(self.doctor == commands::doctor::Args::default(), "put the command first, then its options");
+        let has_findings = !matches!(command, Command::Bisect(_) | Command::Matrix(_) | Command::Cause(_));
+        anyhow::ensure!(
+            has_findings || self.output.format != Format::Sarif,
+            "SARIF holds only findings, and this command has none: use --format json"
+        );
         match command {
             Command::Doctor(args) => args.run(&self.output),
             Command::Inspect(args) => args.run(&self.output),

@@ -59,11 +59,12 @@ fn broken_prefixes(text: &str, bracket: &str) -> String {
 
 /// One command for each finding, in their order: GitHub shows the first ten of each severity.
 pub fn annotations(findings: &[Finding]) -> String {
-    findings.iter().map(annotation).collect()
+    let severity = |index, finding| if render::is_rival(index, finding) { Severity::Note } else { finding.severity };
+    findings.iter().enumerate().map(|(index, finding)| annotation(finding, severity(index, finding))).collect()
 }
 
-fn annotation(finding: &Finding) -> String {
-    let level = match finding.severity {
+fn annotation(finding: &Finding, severity: Severity) -> String {
+    let level = match severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Note => "notice",
@@ -145,7 +146,7 @@ mod tests {
         let mut finding = Finding::certain("100%0A sure\n::add-mask::x").severity(Severity::Note).note("##[group]");
         finding.culprit.location = Some(cuwhy_model::Location { file: "a,b::c\n%.cu".to_owned(), line: 7 });
         assert_eq!(
-            annotation(&finding),
+            annotation(&finding, finding.severity),
             "::notice title=cuwhy unknown,file=a%2Cb%3A%3Ac %25.cu,line=7\
              ::note[unknown]: 100%250A sure ::add-mask::x%0A  note      ## [group]\n"
         );

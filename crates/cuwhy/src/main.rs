@@ -9,6 +9,7 @@ mod render;
 mod sarif;
 #[cfg(test)]
 mod schema;
+mod slips;
 mod snapshot_file;
 
 use std::process::ExitCode;
@@ -25,7 +26,11 @@ fn main() -> ExitCode {
         driver_child::serve(arguments);
         return ExitCode::SUCCESS;
     }
-    cli::Cli::parse().run().unwrap_or_else(|error| {
+    let parsed = cli::Cli::try_parse().map_err(|error| match slips::missing_command(&error) {
+        Some(hint) => anyhow::anyhow!(hint),
+        None => error.exit(),
+    });
+    parsed.and_then(cli::Cli::run).unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));
         ExitCode::from(TROUBLE)
     })

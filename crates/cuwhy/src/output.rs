@@ -1,6 +1,7 @@
 //! The options that every command takes, and the writing of its answer.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -9,9 +10,9 @@ use cuwhy_model::{Finding, Shell};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::github;
 use crate::placeholders::Destination;
 use crate::render::{Page, printable};
+use crate::{github, slips};
 
 const SCHEMA: u32 = 1;
 
@@ -26,8 +27,10 @@ pub enum Format {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ShellName {
+    #[value(aliases = ["sh", "bash", "zsh"])]
     Posix,
     Cmd,
+    #[value(alias = "pwsh")]
     Powershell,
 }
 
@@ -37,7 +40,7 @@ pub struct Output {
     /// How to write the answer
     #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
     pub format: Format,
-    /// Write the answer to this file; {rank}, {pid} and {host} give each process its own
+    /// Write the answer to this file, or with - to standard output; {rank}, {pid} and {host} give each process its own
     #[arg(long = "output", global = true, value_name = "FILE", value_parser = Destination::parser())]
     file: Option<Destination>,
     /// The shell to write fixes for [default: detected]
@@ -74,7 +77,15 @@ impl Output {
     }
 
     pub fn has_file(&self) -> bool {
-        self.file.is_some()
+        self.path().is_some()
+    }
+
+    fn path(&self) -> Option<&Path> {
+        self.file.as_ref()?.path()
+    }
+
+    pub fn spare_inputs(&self) -> Result<()> {
+        self.path().map_or(Ok(()), |file| slips::spare_inputs("--output", file))
     }
 
     /// Writes the answer: as JSON, the findings and the keys of `extra`; as text, what `text` puts on the page.
@@ -120,13 +131,13 @@ impl Output {
 
     /// Colour reaches only a terminal that wants it.
     fn deliver(&self, stream: Stream, text: &str) -> Result<()> {
-        if let Some(file) = &self.file {
+        if let Some(file) = self.file.as_ref().filter(|_| self.has_file()) {
             let plain = anstream::adapter::strip_str(text).to_string();
             return file.write(&plain);
         }
         let written = match stream {
-            Stream::Out => write_all(anstream::stdout().lock(), text),
-            Stream::Err => write_all(anstream::stderr().lock(), text),
+            Stream::Err if self.file.is_none() => write_all(anstream::stderr().lock(), text),
+            _ => write_all(anstream::stdout().lock(), text),
         };
         match written {
             // The reader, such as `head`, has seen enough.

@@ -1,7 +1,7 @@
 //! `{rank}`, `{pid}` and `{host}`, with which the processes of one launch get names of their own.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::builder::{PathBufValueParser, TypedValueParser};
@@ -36,6 +36,11 @@ impl Destination {
             let file = pattern.to_str().map_or(Ok(pattern.clone()), |text| expand(text).map(PathBuf::from))?;
             Ok::<_, String>(Self { makes_folder: file.parent() != pattern.parent(), file })
         })
+    }
+
+    /// `None` for `-`, which stands for standard output.
+    pub fn path(&self) -> Option<&Path> {
+        Some(self.file.as_path()).filter(|file| *file != Path::new("-"))
     }
 
     pub fn write(&self, text: &str) -> anyhow::Result<()> {

@@ -26,7 +26,9 @@ pub fn lint(facts: &Facts) -> Vec<Finding> {
     let is_heard = |finding: &Finding| finding.site.as_ref().is_some_and(|site| !site.silences(finding.cause));
     let mut findings: Vec<_> = lints().flat_map(run).filter(is_heard).collect();
     let place = |finding: &Finding| finding.site.as_ref().map(|site| (site.file.clone(), site.line, site.column));
-    findings.sort_by_cached_key(|finding| (!finding.is_error(), place(finding)));
+    // Unchecked calls are the most and matter least.
+    findings
+        .sort_by_cached_key(|finding| (!finding.is_error(), finding.cause == "lint.unchecked-call", place(finding)));
     findings
 }
 

@@ -40,7 +40,10 @@ fn finding(file: &SourceFile, status: &UnreadStatus) -> Finding {
             format!("test `{variable}` right after the call"),
         ),
         None if api.starts_with("cuda") => {
-            ("nothing takes what it returns".into(), format!("write {}", super::tested(file, &format!("{api}(...)"))))
+            let takes_nothing =
+                ["cudaDeviceSynchronize", "cudaDeviceReset", "cudaThreadSynchronize"].contains(&api.as_str());
+            let call = format!("{api}({})", if takes_nothing { "" } else { "..." });
+            ("nothing takes what it returns".into(), format!("write {}", super::tested(file, &call)))
         }
         None => {
             ("nothing takes what it returns".into(), "compare the result with the library's code for success".into())

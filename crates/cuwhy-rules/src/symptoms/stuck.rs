@@ -210,7 +210,19 @@ impl<'a> Stuck<'a> {
         };
         let mut summary = format!("{what} with {}{}", way.2, self.toolkit_needed());
         if known.is_none() {
-            summary += &ways[1..].iter().map(|(_, name, how)| format!(". With {name}: {how}")).collect::<String>();
+            let is = |endings: &[&str]| endings.iter().any(|ending| binary.path.file_name().ends_with(ending));
+            // The report of a run has more to say, so it leaves out the systems that do not make such files.
+            let may_be = |system: &BuildSystem| match system {
+                _ if facts.run.is_none() => true,
+                BuildSystem::TorchExtension => is(&[".so", ".pyd"]),
+                BuildSystem::VisualStudio => is(&[".exe", ".dll", ".lib", ".obj"]),
+                _ => true,
+            };
+            summary += &ways[1..]
+                .iter()
+                .filter(|(system, ..)| may_be(system))
+                .map(|(_, name, how)| format!(". With {name}: {how}"))
+                .collect::<String>();
         }
         let installed =
             binary.package.as_deref().filter(|name| facts.python.is_some() && python::framework(Some(name)).is_none());

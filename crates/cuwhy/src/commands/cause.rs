@@ -11,6 +11,7 @@ use crate::output::Output;
 use crate::render::{self, BOLD, CYAN, DIM, Page};
 
 const ID_WIDTH: usize = 29;
+const SHORTEST_SEARCH: usize = 5;
 /// By Jaro's measure, where 1 is the same text.
 const LEAST_LIKENESS: f64 = 0.75;
 
@@ -18,7 +19,7 @@ const LEAST_LIKENESS: f64 = 0.75;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  cuwhy cause\n  cuwhy cause host.too-new\n  cuwhy cause driver")]
 pub struct Args {
-    /// A cause, such as host.too-new; a group, such as host; or a CUDA error's name or number
+    /// A cause, such as host.too-new; a group, such as host; or an error's name, number or words
     id: Option<String>,
 }
 
@@ -61,6 +62,11 @@ fn named(text: &str) -> Result<Vec<&'static Rule>> {
     found.retain(|rule| rule.id == id || group(rule) == id);
     if found.is_empty() && !text.contains('.') {
         found = causes_of_error(text);
+    }
+    // A code of another tool, such as MSB3721, or some words of a message.
+    if found.is_empty() && text.len() >= SHORTEST_SEARCH && text.contains(|c: char| c == ' ' || c.is_ascii_digit()) {
+        found = cuwhy_rules::rules();
+        found.retain(|rule| rule.page().replace('\n', " ").to_lowercase().contains(&text.to_lowercase()));
     }
     if found.is_empty() {
         let hint = nearest(&id).map(|rule| format!(" Did you mean {}?", rule.id)).unwrap_or_default();

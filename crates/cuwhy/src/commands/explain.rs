@@ -75,6 +75,17 @@ fn read_log(path: &Path, reader: &mut LogReader) -> Result<()> {
         ensure!(!path.is_dir(), "{name} is a folder; name the log in it");
         let is_source = path.extension().is_some_and(|end| end == "cu" || end == "cuh");
         ensure!(!is_source, "{name} is source, not a log; `cuwhy lint` reads source, and `cuwhy build --` compiles it");
+        if !path.exists() {
+            let is_message = name.contains(' ') && !name.contains(['/', '\\']) && path.extension().is_none();
+            ensure!(
+                !is_message,
+                "there is no file of that name. For a message, run `cuwhy explain` alone and paste it"
+            );
+            ensure!(
+                name.parse::<u32>().is_err(),
+                "there is no file {name}. For an error's number: `cuwhy cause {name}`"
+            );
+        }
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         (name, Box::new(file))
     };

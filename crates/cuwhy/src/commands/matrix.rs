@@ -25,10 +25,10 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     arch: Vec<Arch>,
     /// A toolkit to use: its version, folder or nvcc; may be repeated [default: all]
-    #[arg(long, value_name = "TOOLKIT")]
+    #[arg(long, value_name = "TOOLKIT", value_delimiter = ',')]
     toolkit: Vec<String>,
     /// A host compiler to use; may be repeated [default: all]
-    #[arg(long, value_name = "PROGRAM")]
+    #[arg(long, value_name = "PROGRAM", value_delimiter = ',')]
     host_compiler: Vec<String>,
     /// The most time to spend
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = budget::parse)]

@@ -92,7 +92,10 @@ impl Args {
         if output.has_file() {
             output.write(Stream::Err, "")?;
         }
-        self.record.iter().try_for_each(|file| write(file, String::new()))?;
+        if let Some(file) = &self.record {
+            crate::slips::spare_inputs("--record", file)?;
+            write(file, String::new())?;
+        }
         let machine = Real::new();
         let cupti = self.cupti.as_deref().map(|file| {
             ensure!(file.is_file(), "--cupti takes the library itself, and {} is not a file", file.display());

@@ -11,7 +11,7 @@ const SYMPTOMS_SHOWN: usize = 2;
 pub fn findings(page: &mut Page, findings: &[Finding]) {
     let mut in_rivals = false;
     for (index, finding) in findings.iter().enumerate() {
-        let is_rival = index > 0 && finding.is_guess();
+        let is_rival = is_rival(index, finding);
         if is_rival && !in_rivals {
             page.gap();
             page.line(&[(BOLD, "Also possible"), (DIM, " (`cuwhy cause ID` has the fixes):")]);
@@ -104,4 +104,9 @@ fn fix(page: &mut Page, label: &str, fix: &Fix) {
     if let Some(advice) = &fix.for_good {
         page.entry(GREEN, "for good", advice);
     }
+}
+
+/// Whether the finding at this place is a less likely reading of the failure than the first.
+pub fn is_rival(index: usize, finding: &Finding) -> bool {
+    index > 0 && finding.is_guess()
 }

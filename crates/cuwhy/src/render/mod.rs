@@ -9,6 +9,6 @@ mod page;
 pub mod post;
 mod snippet;
 
-pub use finding::{findings, headline};
+pub use finding::{findings, headline, is_rival};
 pub use markdown::markdown;
 pub use page::*;
