@@ -30,7 +30,7 @@ pub(crate) fn litter() -> MutexGuard<'static, Litter> {
 #[must_use]
 pub struct Diversion(());
 
-/// Hands Ctrl-C, SIGTERM and SIGHUP to `handler` in place of ending cuwhy: for the time that the user's own program
+/// Hands Ctrl-C and other signals to `handler` in place of ending cuwhy: for the time that the user's own program
 /// runs in the foreground, where it gets Ctrl-C itself and may take its time.
 pub fn divert(handler: impl Fn(i32) + Send + Sync + 'static) -> Diversion {
     litter().diverted = Some(Arc::new(handler));

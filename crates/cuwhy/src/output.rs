@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use cuwhy_model::{Finding, Shell};
+use cuwhy_probe::{Ending, foreground};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -172,4 +173,13 @@ fn write_all(mut stream: impl Write, text: &str) -> io::Result<()> {
 /// 1 if something is an error, else 0.
 pub fn status(findings: &[Finding]) -> ExitCode {
     ExitCode::from(u8::from(findings.iter().any(Finding::is_error)))
+}
+
+/// The status of the user's own command. It cannot count as a success if its output was lost.
+pub fn status_of_child(ending: &Ending) -> u8 {
+    let lost = foreground::lost_output().inspect(|error| complain(&format!("the command's output was lost: {error}")));
+    match foreground::pass_on(ending) {
+        0 if lost.is_some() => crate::TROUBLE,
+        status => status,
+    }
 }

@@ -5,11 +5,12 @@
 mod os;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -25,11 +26,12 @@ const LEFT_IN_PIPES: usize = 2 << 20;
 const CHUNK: usize = 1 << 16;
 
 static ASKED_TO_STOP: AtomicBool = AtomicBool::new(false);
+static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
 
 /// The child's end of a stream, and cuwhy's.
 struct Channel {
     child: std::process::Stdio,
-    own: Box<dyn Read + Send>,
+    own: File,
 }
 
 enum Event {
@@ -65,19 +67,19 @@ pub fn run(mut command: Command, mut listen: impl FnMut(&[u8])) -> io::Result<En
     let (sender, events) = mpsc::sync_channel(16);
     let (out, shared) = os::channel(&io::stdout(), os::streams_are_one())?;
     command.stdout(out.child);
-    relay(out.own, io::stdout(), sender.clone());
+    let mut open = vec![(relay(out.own, io::stdout(), sender.clone()), os::unbuffered(&io::stdout()))];
     if let Some(shared) = shared {
         command.stderr(shared);
     } else {
         let (err, _) = os::channel(&io::stderr(), false)?;
         command.stderr(err.child);
-        relay(err.own, io::stderr(), sender.clone());
+        open.push((relay(err.own, io::stderr(), sender.clone()), os::unbuffered(&io::stderr())));
     }
 
     let id = Arc::new(OnceLock::<Option<u32>>::new());
     let known = id.clone();
     let diversion = interrupt::divert(move |signal| {
-        ASKED_TO_STOP.store(true, Ordering::Relaxed);
+        ASKED_TO_STOP.fetch_or(os::asks_to_stop(signal), Ordering::Relaxed);
         known.wait().iter().for_each(|id| os::forward(*id, signal));
     });
     let spawned = command.spawn();
@@ -107,25 +109,31 @@ pub fn run(mut command: Command, mut listen: impl FnMut(&[u8])) -> io::Result<En
             Err(_) => break,
         }
     }
+    for (from, to) in open.into_iter().filter_map(|(from, to)| Some((from.upgrade()?, to?))) {
+        os::keep_relaying(&from, to);
+    }
     ending.unwrap_or_else(|| Err(io::Error::other("the command's status was lost")))
 }
 
 /// Ends when `from` does, or when nobody reads `to` any more: the child then meets a broken pipe, as without cuwhy.
-fn relay(mut from: Box<dyn Read + Send>, to: impl os::Stream + Send + 'static, events: SyncSender<Event>) {
+/// What it returns lives as long as it does.
+fn relay(from: File, to: impl os::Stream + Send + 'static, events: SyncSender<Event>) -> Weak<File> {
+    let from = Arc::new(from);
+    let alive = Arc::downgrade(&from);
     thread::spawn(move || {
         let (mut buffer, mut line) = (vec![0; CHUNK], Vec::new());
         let mut to = os::unbuffered(&to)?;
         loop {
-            let bytes = match from.read(&mut buffer) {
+            let bytes = match (&*from).read(&mut buffer) {
                 Ok(length @ 1..) => &buffer[..length],
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 // A terminal reports its end as an error.
                 _ => &[],
             };
-            events.send(Event::Writing(bytes.len())).ok()?;
-            let goes_on = !bytes.is_empty() && to.write_all(bytes).is_ok();
+            let _ = events.send(Event::Writing(bytes.len()));
+            let goes_on = !bytes.is_empty() && pass(bytes, &mut to);
+            let whole = memchr::memrchr(b'\n', bytes).map_or(0, |end| line.len() + end + 1);
             line.extend_from_slice(bytes);
-            let whole = memchr::memrchr(b'\n', &line).map_or(0, |end| end + 1);
             let cut = if goes_on && line.len() - whole < 16 * CHUNK { whole } else { line.len() };
             events.send(Event::Wrote(line.drain(..cut).collect())).ok()?;
             if !goes_on {
@@ -133,6 +141,22 @@ fn relay(mut from: Box<dyn Read + Send>, to: impl os::Stream + Send + 'static, e
             }
         }
     });
+    alive
+}
+
+/// Says whether anybody still reads. A full disk would not have killed the child, so it must not become a broken pipe.
+fn pass(bytes: &[u8], to: &mut File) -> bool {
+    match to.write_all(bytes) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return false,
+        Err(error) => drop(LOST_OUTPUT.set(error)),
+        Ok(()) => {}
+    }
+    true
+}
+
+/// Why some of the command's output could not be written. The command has not heard of it.
+pub fn lost_output() -> Option<&'static io::Error> {
+    LOST_OUTPUT.get()
 }
 
 fn not_started(command: &Command, error: &io::Error) -> io::Error {
@@ -149,6 +173,9 @@ fn not_started(command: &Command, error: &io::Error) -> io::Error {
         }
         io::ErrorKind::NotFound if is_bare => "command not found on PATH".to_owned(),
         io::ErrorKind::NotFound => "no such file".to_owned(),
+        _ if error.raw_os_error() == Some(os::NOT_A_PROGRAM) => {
+            "it is neither a program for this machine nor a script that starts with #!".to_owned()
+        }
         _ => error.to_string(),
     };
     io::Error::new(error.kind(), format!("cannot run {name}: {reason}"))

@@ -6,12 +6,14 @@ use std::io::{self, IsTerminal};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::ptr::null_mut;
 
 use super::Channel;
 
 pub(super) use std::os::fd::AsFd as Stream;
+
+pub(super) const NOT_A_PROGRAM: i32 = libc::ENOEXEC;
 
 pub(super) fn unbuffered(stream: &impl AsFd) -> Option<File> {
     stream.as_fd().try_clone_to_owned().ok().map(File::from)
@@ -30,7 +32,7 @@ pub(super) fn channel(like: &(impl AsFd + IsTerminal), twice: bool) -> io::Resul
         None => io::pipe().map(|(own, child)| (own.into(), child.into()))?,
     };
     let second = twice.then(|| child.try_clone()).transpose()?;
-    Ok((Channel { child: child.into(), own: Box::new(File::from(own)) }, second.map(Stdio::from)))
+    Ok((Channel { child: child.into(), own: own.into() }, second.map(Stdio::from)))
 }
 
 /// A pseudo-terminal, so that the child keeps its colours, progress bars and line buffering.
@@ -51,13 +53,24 @@ fn terminal(like: &impl AsFd) -> Option<(OwnedFd, OwnedFd)> {
     Some((ends.0.try_clone().ok()?, ends.1.try_clone().ok()?))
 }
 
-/// Passes a request to stop on to the child. Ctrl-C at a terminal has reached it already.
+/// What the child left running would die of a broken pipe once cuwhy has gone.
+pub(super) fn keep_relaying(from: &File, to: File) {
+    let _ =
+        from.try_clone().and_then(|from| Command::new("/bin/cat").stdin(from).stdout(to).stderr(Stdio::null()).spawn());
+}
+
+/// The others mean what the program makes of them: a batch system sends SIGUSR1 for a checkpoint.
+pub(super) fn asks_to_stop(signal: i32) -> bool {
+    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].contains(&signal)
+}
+
+/// Passes a signal on to the child. Ctrl-C and Ctrl-\ at a terminal have reached it already.
 pub(super) fn forward(child: u32, signal: i32) {
     let terminal = File::open("/dev/tty");
     // SAFETY: these calls take plain numbers.
     unsafe {
         let is_in_front = terminal.is_ok_and(|terminal| libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp());
-        if signal != libc::SIGINT || !is_in_front {
+        if !(is_in_front && [libc::SIGINT, libc::SIGQUIT].contains(&signal)) {
             libc::kill(child.cast_signed(), signal);
         }
     }

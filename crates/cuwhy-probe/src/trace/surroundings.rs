@@ -42,20 +42,27 @@ fn add_traced(run: &Run, facts: &mut Facts) {
     }
 }
 
-/// The program, and those that a launcher such as `env`, `mpirun` or `sh -c` was told to start.
+/// The program, or those that a launcher such as `env`, `mpirun` or `sh -c` was told to start.
 fn named_programs(machine: &dyn Machine, run: &Run) -> Vec<AnyPath> {
     const LAUNCHERS: [&str; 16] = [
         "env", "sh", "bash", "dash", "zsh", "cmd", "time", "timeout", "nice", "nohup", "taskset", "numactl", "stdbuf",
         "mpirun", "mpiexec", "srun",
     ];
-    let Some((program, arguments)) = run.command.split_first() else { return Vec::new() };
-    let launches = LAUNCHERS.contains(&AnyPath::new(program.as_str()).program_name().as_str());
-    let pieces = arguments.iter().flat_map(|word| word.split([' ', ';', '&', '|', '\n']).chain([word.as_str()]));
-    let here = |word: &str| lookup::in_folder(machine, &machine.current_dir(), word);
-    let mut programs: Vec<AnyPath> = Vec::new();
-    for word in [program.as_str()].into_iter().chain(pieces.filter(|_| launches)).take(WORDS) {
-        let found = lookup::resolve(machine, word).or_else(|| here(word)).filter(|file| machine.is_file(file));
-        programs.extend(found.filter(|file| !programs.contains(file)));
-    }
+    let is_launcher = |word: &str| LAUNCHERS.contains(&AnyPath::new(word).program_name().as_str());
+    let find = |word: &str| {
+        let here = || lookup::in_folder(machine, &machine.current_dir(), word);
+        lookup::resolve(machine, word).or_else(here).filter(|file| machine.is_file(file))
+    };
+    // Before a command's program stand only launchers and their options; after it, its arguments.
+    let program = |word: &str| find(word).filter(|_| !is_launcher(word));
+    let in_line = |line: &str| -> Vec<AnyPath> {
+        let commands = line.split([';', '&', '|', '\n']).take(WORDS);
+        commands.filter_map(|command| command.split(' ').take(WORDS).find_map(program)).collect()
+    };
+    let mut found =
+        run.command.iter().take(WORDS).map(|word| program(word).map_or_else(|| in_line(word), |file| vec![file]));
+    let mut programs = found.find(|programs| !programs.is_empty()).unwrap_or_default();
+    programs.sort_by(|one, other| one.as_str().cmp(other.as_str()));
+    programs.dedup();
     programs
 }

@@ -59,7 +59,9 @@ fn stub(facts: &Facts) -> Option<Finding> {
     let is_sure = sure.is_some();
     let hit =
         sure.or_else(|| startup::insufficient(facts).or_else(|| startup::no_device(facts)).filter(|_| fix.is_some()))?;
-    let finding = Finding::certain("the program loads the toolkit's stub libcuda, not the driver's").explains(hit);
+    let finding = Finding::certain("the program loads the toolkit's stub libcuda, not the driver's")
+        .explains(hit)
+        .given(facts.driver_state().and_then(obstacle::cite_library));
     let general = "Take the toolkit's stubs folder off LD_LIBRARY_PATH, ld.so.conf and the program's RPATH: it is only for linking";
     Some(finding.fix(fix.unwrap_or_else(|| general.into())).doubt_unless(is_sure, 80, CHECK))
 }

@@ -28,7 +28,7 @@ pub(crate) fn illegal_address(facts: &Facts) -> Vec<Finding> {
             }
             _ => (
                 "read or wrote memory that it may not",
-                "Check its indices against the sizes allocated, and that each pointer is to live GPU memory.",
+                "Check the kernel's indices against the sizes allocated, and that each pointer is to live GPU memory.",
             ),
         };
         let lost = incident.process.failures.iter().find(|call| {
@@ -219,14 +219,18 @@ fn describe(incident: &Incident, launch: &Launch, place: &Place, exact: bool) ->
 fn caught(access: &BadAccess) -> Evidence {
     let function = access.functions.first().map(|name| short_name(name)).unwrap_or_default();
     let place = Place { location: access.location.clone(), words: String::new() };
-    Evidence::new(
-        format!(
-            "compute-sanitizer: {} in {function} {}",
-            access.what,
-            access.details.join(" ").replace(" Access to", "; the access to")
-        ),
-        &place.origin(),
-    )
+    let mut details = access.details.join(" ").replace(" Access to", "; the access to");
+    // How far such an address is from an allocation says nothing.
+    if let Some((thread, _)) = details.split_once("; the access to").filter(|(_, rest)| is_near_null(rest)) {
+        details = format!("{thread}, through a null pointer");
+    }
+    Evidence::new(format!("compute-sanitizer: {} in {function} {details}", access.what), &place.origin())
+}
+
+/// Whether `text` starts with an address below 64 KiB.
+fn is_near_null(text: &str) -> bool {
+    let digits = text.split_whitespace().next().and_then(|address| address.strip_prefix("0x"));
+    digits.is_some_and(|digits| u16::from_str_radix(digits, 16).is_ok())
 }
 
 fn bystander(incident: &Incident) -> Evidence {
@@ -237,7 +241,7 @@ fn bystander(incident: &Incident) -> Evidence {
         Some(_) => format!(
             "{} from {}{}. That call is innocent: CUDA reports a fault at whichever call comes later",
             error(call.code),
-            name_of(call),
+            call.kernel.as_ref().map_or_else(|| name_of(call), |kernel| format!("a later launch of {kernel}")),
             place.words
         ),
     };

@@ -64,13 +64,14 @@ fn breach(launch: &Launch, gpu: &Limits, needs: Option<Needs>) -> Option<(String
         )
     } else if launch.shared > allowed {
         let most = gpu.shared_opt_in.max(gpu.shared).saturating_sub(fixed);
+        let kernel = launch.kernels.first().map_or_else(|| "KERNEL".to_owned(), ToString::to_string);
         let asked = format!("{} bytes of dynamic shared memory", number(launch.shared));
         match launch.shared > most {
             true => (format!("{asked}; the limit on this GPU is {}", number(most)), "Use smaller tiles.".to_owned()),
             false => (
                 format!("{asked}; the limit is {} unless the kernel opts in to more", number(allowed)),
                 format!(
-                    "Before the launch, call `cudaFuncSetAttribute(KERNEL, cudaFuncAttributeMaxDynamicSharedMemorySize, {})`.",
+                    "Before the launch, call `cudaFuncSetAttribute({kernel}, cudaFuncAttributeMaxDynamicSharedMemorySize, {})`.",
                     launch.shared
                 ),
             ),

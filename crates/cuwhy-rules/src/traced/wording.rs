@@ -166,7 +166,8 @@ impl Incident<'_> {
         let repeats = if self.call.fault.is_some() { self.call.count.saturating_sub(1) } else { 0 };
         let count =
             repeats + of_fault(self.call) + self.echoes.iter().map(|echo| echo.count + of_fault(echo)).sum::<u64>();
-        let first = self.echoes.first().map(|echo| format!(", first {} with {}", name_of(echo), error(echo.code)));
+        let lead = if count == 1 { ":" } else { ", first" };
+        let first = self.echoes.first().map(|echo| format!("{lead} {} with {}", name_of(echo), error(echo.code)));
         let calls = counted(count, "later call", "later calls");
         (count > 0).then(|| format!("{calls} failed only because of this{}.", first.unwrap_or_default()))
     }

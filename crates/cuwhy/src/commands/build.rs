@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::budget;
-use crate::output::{Format, Output, Stream};
+use crate::output::{self, Format, Output, Stream};
 use crate::render::{self, BOLD, CYAN, Page};
 
 /// Run a build; if it fails, find the cause and prove a fix
@@ -65,7 +65,7 @@ impl Args {
                 let text = if ending == Ending::Code(0) { "The build passed." } else { "The build was interrupted." };
                 output.print_to(Stream::Err, &[], Keys::default(), |page| page.paragraph(text))?;
             }
-            return Ok(ExitCode::from(foreground::pass_on(&ending)));
+            return Ok(ExitCode::from(output::status_of_child(&ending)));
         }
 
         let shell = output.shell_asked_for().unwrap_or_else(|| user_shell::detect(&machine));
@@ -76,7 +76,7 @@ impl Args {
             (findings, Keys { failed_step, experiments: lab.runs(), out_of_time: lab.time_left().is_zero() })
         };
         output.print_to(Stream::Err, &findings, &keys, |page| report(page, &ending, &findings, &keys))?;
-        Ok(ExitCode::from(foreground::pass_on(&ending)))
+        Ok(ExitCode::from(output::status_of_child(&ending)))
     }
 }
 

@@ -81,7 +81,7 @@ impl Args {
         if let Some(file) = &self.record {
             write(file, serde_json::to_string(&facts)? + "\n")?;
         }
-        Ok(match foreground::pass_on(&ending) {
+        Ok(match output::status_of_child(&ending) {
             0 if !self.keep_status => output::status(&findings),
             status => ExitCode::from(status),
         })

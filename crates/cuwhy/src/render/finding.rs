@@ -81,7 +81,10 @@ fn list(page: &mut Page, label: &str, texts: impl Iterator<Item = String>) {
 
 /// Evidence from a numbered line says which. The folders of a log add nothing to that.
 fn cited(evidence: &Evidence) -> String {
-    let Some(line) = evidence.origin.line else { return evidence.text.clone() };
+    // The calls in a trace are numbered only to tell them apart.
+    let Some(line) = evidence.origin.line.filter(|_| evidence.origin.source != "trace") else {
+        return evidence.text.clone();
+    };
     let name = evidence.origin.source.rsplit(['/', '\\']).next().unwrap_or_default();
     format!("{} ({name}:{line})", evidence.text)
 }

@@ -28,6 +28,10 @@ fn a_program_that_prints_zeros_is_explained() {
     sandbox.sh("gcc -shared -fPIC old/driver.c -o old/libcuda.so.1").succeeds();
     assert_eq!(first_cause(&sandbox, &["./zeros"], "old"), "driver.too-old");
     assert_eq!(first_cause(&sandbox, &["sh", "-c", "true && ./zeros"], "old"), "driver.too-old");
+    assert_eq!(first_cause(&sandbox, &["env", "A=b", "timeout", "9", "./zeros"], "old"), "driver.too-old");
+    for only_named in [&["sh", "-c", "ls zeros"][..], &["env", "ls", "./zeros"]] {
+        run(&sandbox, "--").args(only_named).succeeds();
+    }
 
     sandbox.write("stub/libcuda.so.1", std::fs::read(cuda.join("lib64/stubs/libcuda.so")).unwrap());
     assert_eq!(first_cause(&sandbox, &["./zeros"], "stub"), "driver.wrong-libcuda");

@@ -3,9 +3,9 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use cuwhy_testkit::{Run, Sandbox};
+use cuwhy_testkit::{Outcome, Run, Sandbox};
 
-use crate::{report, run, with_driver};
+use crate::{CUWHY, report, run, with_driver};
 
 #[test]
 fn input_and_output_pass_through_and_nothing_is_left() {
@@ -15,6 +15,35 @@ fn input_and_output_pass_through_and_nothing_is_left() {
     assert_eq!(outcome.stdout, "one\n\x1b[1mtwo");
     assert_eq!(outcome.stderr, "cuwhy: no CUDA error in 1 launch. The program exited with status 0.\n");
     assert_eq!(fs::read_dir(sandbox.tmp()).unwrap().count(), 0);
+}
+
+fn sh(sandbox: &Sandbox, line: &str) -> Outcome {
+    sandbox.sh(line).env("CUWHY", CUWHY).run()
+}
+
+#[test]
+fn a_signal_that_the_program_handles_reaches_it_and_the_report_follows() {
+    for signal in ["USR1", "USR2", "ALRM"] {
+        let script = format!("trap 'echo saved; exit' {signal}; kill -{signal} $PPID; while :; do sleep 0.1; done");
+        let outcome = run(&Sandbox::new(), "sh -c").arg(script).succeeds();
+        assert!(outcome.stdout == "saved\n" && outcome.stderr.contains("status 0"), "{outcome:?}");
+    }
+}
+
+#[test]
+fn what_the_program_leaves_running_lives_on_and_is_heard() {
+    let late = "(until [ -e ended ]; do sleep 0.1; done; echo late) & echo early";
+    let outcome = sh(&Sandbox::new(), &format!("($CUWHY run -- sh -c '{late}'; touch ended) | cat"));
+    assert_eq!(outcome.stdout, "early\nlate\n");
+}
+
+#[test]
+fn output_that_cannot_be_written_is_no_success_and_kills_nothing() {
+    let sandbox = Sandbox::new();
+    let outcome = sh(&sandbox, "$CUWHY run -- sh -c 'seq 100000 && touch done' >/dev/full");
+    assert!(outcome.code == Some(2) && outcome.stderr.contains("output was lost: No space"), "{outcome:?}");
+    assert!(sandbox.path().join("done").exists());
+    assert!(sh(&sandbox, "$CUWHY run -- yes | head -1").stderr.contains("status 141"));
 }
 
 #[test]

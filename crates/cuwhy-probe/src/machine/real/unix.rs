@@ -125,9 +125,11 @@ fn is_ignored(signal: c_int) -> bool {
     }
 }
 
-/// Calls `interrupt::arrived` on a thread of its own for each request to stop.
+/// Calls `interrupt::arrived` on a thread of its own for each signal that is sent to end a program or to tell it something.
 pub(crate) fn watch_interrupts() {
-    let wanted = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().filter(|signal| !is_ignored(*signal));
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    let wanted =
+        [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM].into_iter().filter(|signal| !is_ignored(*signal));
     if let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) {
         thread::spawn(move || signals.forever().for_each(crate::interrupt::arrived));
     }
