@@ -59,6 +59,7 @@ mod driver {
 mod flags {
     mod cxx_standard;
     mod host_flag_to_nvcc;
+    mod incomplete;
     mod misspelt;
     mod not_compiled_as_cuda;
     mod nvcc_option_needed;
@@ -100,6 +101,7 @@ mod source {
 }
 mod system {
     mod disk_full;
+    mod missing_folder;
     mod out_of_memory;
     mod path;
     mod permission;

@@ -5,6 +5,7 @@ mod programs;
 
 use serde::{Deserialize, Serialize};
 
+pub use names::nvcc_spellings;
 use names::{JOBS, LOOKALIKES, PASS_THROUGH, short_name};
 pub use programs::{c_compiler, is_host_compiler, is_nvcc, toolkit_root};
 
@@ -185,7 +186,7 @@ impl NvccCommand {
             // At the end, where a library has to be.
             Change::AddOption(words) => self.options.extend(NvccOption::group(words)),
             Change::RemoveOption(text) => self.options.retain(|option| option.text() != *text),
-            Change::ReplaceOption { from, to } => self.replace(|option| option.text() == *from, to),
+            Change::ReplaceOption { from, to } => self.rewrite(from, to),
             Change::Variable { name, value } => {
                 self.variables.retain(|(own, _)| own != name);
                 self.variables.push((name.clone(), value.clone()));
@@ -205,6 +206,16 @@ impl NvccCommand {
         let place = self.options.iter().position(&is_old).unwrap_or(0);
         self.options.retain(|option| !is_old(option));
         self.options.splice(place..place, NvccOption::group(words));
+    }
+
+    /// Writes `to` wherever `from` stands, or in front. The new option may take the next word as its value.
+    fn rewrite(&mut self, from: &str, to: &[String]) {
+        let is_absent = self.options.iter().all(|option| option.text() != from);
+        let mut words = if is_absent { to.to_vec() } else { Vec::new() };
+        for option in &self.options {
+            words.extend_from_slice(if option.text() == from { to } else { &option.words });
+        }
+        self.options = NvccOption::group(&words);
     }
 
     pub fn command_line(&self) -> CommandLine {

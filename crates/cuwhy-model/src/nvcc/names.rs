@@ -84,6 +84,43 @@ const VALUED: &[(&str, &str)] = &[
     ("x", "x"),
 ];
 
+/// The options that take none, as (long, short).
+#[rustfmt::skip]
+const SWITCHES: &[(&str, &str)] = &[
+    ("allow-unsupported-compiler", "allow-unsupported-compiler"), ("augment-host-linker-script", "aug-hls"),
+    ("clean-targets", "clean"), ("compile", "c"), ("compile-as-tools-patch", "astoolspatch"), ("concat", "concat"),
+    ("cubin", "cubin"), ("cuda", "cuda"), ("debug", "g"), ("device-c", "dc"), ("device-debug", "G"),
+    ("device-link", "dlink"), ("device-w", "dw"), ("disable-warnings", "w"), ("display-error-number", "err-no"),
+    ("dlink-time-opt", "dlto"), ("dont-use-profile", "noprof"), ("dryrun", "dryrun"), ("enable-tile", "enable-tile"),
+    ("expt-extended-lambda", "expt-extended-lambda"), ("expt-relaxed-constexpr", "expt-relaxed-constexpr"),
+    ("extended-lambda", "extended-lambda"), ("extensible-whole-program", "ewp"),
+    ("extra-device-vectorization", "extra-device-vectorization"), ("fatbin", "fatbin"),
+    ("fdevice-syntax-only", "fdevice-syntax-only"), ("force-cl-env-setup", "force-cl-env-setup"),
+    ("forward-unknown-opts", "forward-unknown-opts"),
+    ("forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler"),
+    ("forward-unknown-to-host-linker", "forward-unknown-to-host-linker"), ("gen-opt-lto", "gen-opt-lto"),
+    ("generate-dependencies", "M"), ("generate-dependencies-with-compile", "MD"), ("generate-dependency-targets", "MP"),
+    ("generate-line-info", "lineinfo"), ("generate-nonsystem-dependencies", "MM"),
+    ("generate-nonsystem-dependencies-with-compile", "MMD"), ("help", "h"), ("host-relocatable-link", "r"),
+    ("jobserver", "jobserver"), ("keep", "keep"), ("keep-device-functions", "keep-device-functions"), ("lib", "lib"),
+    ("link", "link"), ("list-gpu-arch", "arch-ls"), ("list-gpu-code", "code-ls"), ("lto", "lto"), ("ltoir", "ltoir"),
+    ("m64", "m64"), ("no-compress", "no-compress"), ("no-device-link", "nodlink"),
+    ("no-display-error-number", "no-err-no"), ("no-exceptions", "noeh"),
+    ("no-host-device-initializer-list", "nohdinitlist"), ("no-host-device-move-forward", "nohdmoveforward"),
+    ("objdir-as-tempdir", "objtemp"), ("optix-ir", "optix-ir"), ("preprocess", "E"), ("profile", "pg"),
+    ("prune", "prune"), ("ptx", "ptx"), ("relocatable-link", "r"), ("relocatable-ptx", "reloc-ptx"),
+    ("resource-usage", "res-usage"), ("restrict", "restrict"), ("run", "run"),
+    ("safety-compatibility", "safety-compat"), ("save-temps", "save-temps"), ("shared", "shared"),
+    ("simt-only", "simt-only"), ("skip-ptx-semantics-check", "skip-ptx-semantics-check"),
+    ("source-in-ptx", "src-in-ptx"), ("tile-only", "tile-only"), ("tilebc", "tilebc"), ("tilecubin", "tilecubin"),
+    ("tilefatbin", "tilefatbin"), ("use-local-env", "use-local-env"), ("use_fast_math", "use_fast_math"),
+    ("utf-8", "utf-8"), ("verbose", "v"), ("verbose2", "v2"), ("version", "V"), ("Wconversion", "Wconversion"),
+    ("Wdefault-stream-launch", "Wdefault-stream-launch"), ("Wext-lambda-captures-this", "Wext-lambda-captures-this"),
+    ("Wmissing-launch-bounds", "Wmissing-launch-bounds"),
+    ("Wno-deprecated-declarations", "Wno-deprecated-declarations"),
+    ("Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets"), ("Wreorder", "Wreorder"),
+];
+
 /// Options that begin like `-l` with a value attached, and are not.
 pub const LOOKALIKES: &[&str] = &["lib", "lineinfo", "link", "lto", "ltoir"];
 
@@ -101,4 +138,9 @@ pub const PASS_THROUGH: &[&str] =
 /// The short name of an option that takes a value.
 pub fn short_name(name: &str) -> Option<&'static str> {
     VALUED.iter().find(|(long, short)| name == *long || name == *short).map(|(_, short)| *short)
+}
+
+/// Every option of nvcc's in both its spellings, with the dashes.
+pub fn nvcc_spellings() -> impl Iterator<Item = String> {
+    VALUED.iter().chain(SWITCHES).flat_map(|(long, short)| [format!("--{long}"), format!("-{short}")])
 }

@@ -6,6 +6,7 @@ use super::project::Project;
 use crate::experiment::{Call, EXPERIMENT, Failure};
 
 pub const SOURCE_ERROR: &str = "source.error";
+const MISSING_FOLDER: &str = "system.missing-folder";
 
 pub fn experiment(text: &str) -> Evidence {
     Evidence::new(text, &Origin::new(EXPERIMENT))
@@ -61,13 +62,15 @@ pub fn in_inputs(project: &Project<'_>, failure: &Failure) -> Option<Finding> {
     Some(Finding { cause: SOURCE_ERROR, ..finding }.given([sound(call)]).explains(experiment(&error)))
 }
 
-/// For a call that passes in the scratch folder: the folder of its output, if that is not there.
-pub fn in_outputs(project: &Project<'_>, call: &Call) -> Option<Finding> {
+/// For a call that passes in the scratch folder: the folder of its output, if that is not there. `heard` is what
+/// the rules make of the build's output.
+pub fn in_outputs(project: &Project<'_>, call: &Call, heard: &[Finding]) -> Option<Finding> {
     let outputs = ["o", "MF"].into_iter().flat_map(|name| call.command.values(name));
     let folders = outputs.filter_map(|file| call.locate(file).parent());
     let folders = folders
         .chain(["odir", "keep-dir"].into_iter().flat_map(|name| call.command.values(name)).map(|own| call.locate(own)));
-    let is_named = |folder: &AnyPath| project.output.contains(folder.file_name());
+    let told = heard.iter().find(|finding| finding.cause == MISSING_FOLDER);
+    let is_named = |folder: &AnyPath| told.is_some() || project.output.contains(folder.file_name());
     let folder = folders.into_iter().find(|folder| !project.machine.is_dir(folder) && is_named(folder))?;
     let name = project.relative(&folder);
     let create = match project.shell {
@@ -78,5 +81,9 @@ pub fn in_outputs(project: &Project<'_>, call: &Call) -> Option<Finding> {
     let finding = Finding::certain(format!("the output goes into {name}, and there is no such folder"))
         .given([experiment("the same call passes when its outputs go to a scratch folder")])
         .fix(Fix::new("Make the folder").command(command));
-    Some(Finding { cause: "system.permission", ..finding })
+    Some(Finding {
+        cause: MISSING_FOLDER,
+        explains: told.map(|told| told.explains.clone()).unwrap_or_default(),
+        ..finding
+    })
 }

@@ -23,7 +23,7 @@ impl Inquiry<'_, '_> {
         let (search, located) = (self.search, self.located);
         if matches!(control, Control::Passed)
             && located.on != VerifiedOn::StandIn
-            && let Some(finding) = mistakes::in_outputs(search.project, &located.call)
+            && let Some(finding) = mistakes::in_outputs(search.project, &located.call, &search.heard)
         {
             return vec![finding];
         }
@@ -192,8 +192,9 @@ impl Inquiry<'_, '_> {
             findings.retain(|finding| finding.cause != SOURCE_ERROR);
         }
         for finding in &mut findings {
-            let tried =
+            let mut tried =
                 finding.fixes.extract_if(.., |fix| failed.contains(fix)).map(|fix| fix.summary).collect::<Vec<_>>();
+            tried.dedup();
             finding.notes.extend(
                 (!tried.is_empty()).then(|| format!("Tried, and the call still failed: {}.", tried.join("; "))),
             );

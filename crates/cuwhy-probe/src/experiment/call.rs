@@ -43,6 +43,15 @@ impl Call {
         !is_host_compiler(&self.command.program)
     }
 
+    /// Whether the user hands CUDA source to a host compiler. clang knows the language.
+    pub fn is_meant_for_nvcc(&self) -> bool {
+        let is_cuda = match self.command.values("x").last() {
+            Some(language) => language == "cu",
+            None => self.command.inputs().any(|input| input.ends_with(".cu")),
+        };
+        is_cuda && !self.overheard && !self.command.program.program_name().contains("clang")
+    }
+
     /// The nvcc of the toolkit that the call is meant for, which may not exist. A host compiler's call shows that only
     /// by the folders that it searches.
     pub fn nvcc(&self, machine: &dyn Machine) -> Option<AnyPath> {
@@ -87,6 +96,7 @@ impl Call {
     fn with_change(mut self, change: &Change, machine: &dyn Machine) -> Self {
         if let Change::Nvcc(nvcc) = change
             && !self.is_nvcc()
+            && !self.is_meant_for_nvcc()
         {
             return self.with_toolkit(nvcc, machine);
         }

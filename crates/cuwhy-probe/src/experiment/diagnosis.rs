@@ -74,8 +74,8 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
 
     /// Never empty.
     pub fn of_trial(&self, call: &Call, trial: &Trial) -> Vec<Finding> {
-        let mut facts =
-            log::read_first_hand(EXPERIMENT, &[trial.output.clone(), self.hidden_errors(call, trial)].concat());
+        let hidden = Trial { output: self.hidden_errors(call, trial), ..trial.clone() };
+        let mut facts = log::read_first_hand(EXPERIMENT, &[&trial.output[..], &hidden.output].concat());
         facts.build_system = self.log.build_system;
         facts.packages.clone_from(&self.log.packages);
         self.add_subject(&mut facts, call);
@@ -88,6 +88,9 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
                     .doubt(1, "if another command works, `cuwhy bisect` finds the difference")
             });
             findings.insert(0, finding.explains(Evidence::new(error, &Origin::new(EXPERIMENT))));
+        }
+        if let Some(error) = hidden.first_error() {
+            cite_hidden(&mut findings[0], trial, &error);
         }
         // The user has never seen this output, so its line numbers would only puzzle them.
         for finding in &mut findings {
@@ -147,6 +150,21 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         call.command = call.command.with_changes(&[Change::Architectures(one), Change::add("-ptx")]);
         let trial = self.lab.run(&call, "looking for the error that cudafe++ hides");
         trial.ok().filter(Trial::failed).map(|trial| trial.output).unwrap_or_default()
+    }
+}
+
+/// The `error` that only `-ptx` prints is evidence. What the finding explains is what `trial` itself printed.
+fn cite_hidden(finding: &mut Finding, trial: &Trial, error: &str) {
+    let printed = trial.text().lines().count() as u64;
+    let was_printed = |line: &Evidence| line.origin.source != EXPERIMENT || line.origin.line <= Some(printed);
+    if finding.explains.iter().any(was_printed) {
+        finding.explains.retain(was_printed);
+        finding.evidence.retain(was_printed);
+    }
+    // A 32-bit compiler is the whole cause, and the error in the header only its echo.
+    if finding.cause != "host.wrong-target" {
+        let text = format!("cudafe++ crashes on an error that it hides, and `-ptx` shows: {error}");
+        finding.evidence.push(Evidence::new(text, &Origin::new(EXPERIMENT)));
     }
 }
 

@@ -1,6 +1,6 @@
 //! What to try for a broken set-up when no rule's fix has helped.
 
-use cuwhy_model::{Change, Facts, Fix, NvccOption};
+use cuwhy_model::{AnyPath, Change, Facts, Fix, NvccOption};
 use cuwhy_rules::advice::switch;
 
 use super::{Call, Failure, Lab, own_error};
@@ -13,7 +13,13 @@ pub const VARIABLES: &[&str] =
     &["NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "CL", "_CL_"];
 
 pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
-    let Some(first) = failure.findings.first().filter(|_| failure.call.is_nvcc()) else { return Vec::new() };
+    let Some(first) = failure.findings.first() else { return Vec::new() };
+    if !failure.call.is_nvcc() {
+        return with_nvcc(&failure.call, tools)
+            .filter(|_| first.cause == "flags.not-compiled-as-cuda")
+            .into_iter()
+            .collect();
+    }
     let is_about_tools = ["host.", "toolkit.", "unknown"].iter().any(|start| first.cause.starts_with(start));
     if (first.is_firm() && !is_about_tools) || own_error(&failure.trial).is_some() {
         return Vec::new();
@@ -41,6 +47,16 @@ pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
     let named = |(other, change)| fix(format!("Use {}", switch::toolkit_name(tools, other)), vec![change]);
     fixes.extend(toolkits.take(MOST_OTHERS).map(named));
     fixes
+}
+
+/// For the user's own call of a host compiler. A build's files choose the compiler in ways that cuwhy cannot edit.
+fn with_nvcc(call: &Call, tools: &Facts) -> Option<Fix> {
+    let toolkit = tools.toolkit().filter(|toolkit| toolkit.is_usable() && !call.overheard)?;
+    let nvcc = Change::Nvcc(if toolkit.is_on_path() { AnyPath::new("nvcc") } else { toolkit.nvcc.clone()? });
+    Some(match call.is_meant_for_nvcc() {
+        true => Fix::new("Compile it with nvcc").change(nvcc),
+        false => Fix::new("Compile it with nvcc, and tell nvcc that it is CUDA").changes([Change::add("-x=cu"), nvcc]),
+    })
 }
 
 /// One option, or one item of a list that nvcc passes on.

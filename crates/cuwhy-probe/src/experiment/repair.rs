@@ -1,6 +1,6 @@
 //! Tries the fixes that rules propose, and goes on to the next fault until the call passes.
 
-use cuwhy_model::{Certainty, Change, Finding, Fix, VerifiedOn};
+use cuwhy_model::{Certainty, Change, Finding, Fix, NvccOption, VerifiedOn};
 
 use super::{Call, Lab, Trial, Verdict};
 
@@ -66,6 +66,39 @@ impl Step {
         finding.fixes.insert(0, fix.verified(on));
         finding
     }
+
+    /// The options that the fix writes, and that the user did not.
+    fn new_options(&self) -> Vec<String> {
+        let new = |change: &Change| {
+            let (old, words) = match change {
+                Change::ReplaceOption { from, to } => (from.as_str(), &to[..]),
+                Change::AddOption(words) => ("", &words[..]),
+                _ => ("", &[][..]),
+            };
+            NvccOption::group(words).iter().map(NvccOption::text).filter(|new| !old.contains(new)).collect::<Vec<_>>()
+        };
+        self.fix.changes.iter().flat_map(new).collect()
+    }
+
+    /// Whether `later` takes back or rewrites what this step wrote. Its summary would then be false.
+    fn is_undone_by(&self, later: &Fix) -> bool {
+        let new = self.new_options();
+        later.changes.iter().any(|change| {
+            matches!(change, Change::RemoveOption(old) | Change::ReplaceOption { from: old, .. } if new.contains(old))
+        })
+    }
+
+    /// Whether the failure after this step is about the option that it rewrote, and so is not another fault of the user's.
+    fn has_caused(&self, next: &Failure) -> bool {
+        let error = next.trial.signature();
+        let is_quoted = |option: &String| error.split([' ', '\'', '‘', '’']).any(|word| word == option);
+        let is_refused = |change: &Change| match change {
+            Change::ReplaceOption { from, .. } => is_quoted(from) || self.new_options().iter().any(is_quoted),
+            _ => false,
+        };
+        self.fix.changes.iter().any(is_refused)
+            || next.findings.iter().take(1).flat_map(|first| &first.fixes).any(|fix| self.is_undone_by(fix))
+    }
 }
 
 fn changes_of(steps: &[Step]) -> Vec<Change> {
@@ -105,13 +138,15 @@ impl Search<'_> {
         let mut dead_ends = Vec::new();
         for round in [Round::Safe, Round::Guessed, Round::Risky] {
             for step in self.proposals(failure, round) {
-                let fix = step.fix.clone();
-                let steps = [done, &[step]].concat();
+                if done.iter().any(|earlier| earlier.is_undone_by(&step.fix)) {
+                    continue;
+                }
+                let steps = [done, std::slice::from_ref(&step)].concat();
                 let Some((call, trial)) = self.attempt(&steps) else { continue };
                 if trial.passed() {
                     return Some(steps);
                 }
-                self.best.failed.push(fix);
+                self.best.failed.push(step.fix.clone());
                 let error = trial.signature();
                 if seen.contains(&error) {
                     continue;
@@ -120,7 +155,11 @@ impl Search<'_> {
                 if dead_ends.contains(&error) {
                     return None;
                 }
-                if let Some(steps) = self.go_on(call, trial, steps, &seen) {
+                let next = Failure { findings: self.case.diagnose(&call, &trial), call, trial };
+                if step.has_caused(&next) {
+                    continue;
+                }
+                if let Some(steps) = self.go_on(&next, steps, &seen) {
                     return Some(steps);
                 }
                 dead_ends.push(error);
@@ -143,13 +182,12 @@ impl Search<'_> {
         steps
     }
 
-    fn go_on(&mut self, call: Call, trial: Trial, steps: Vec<Step>, seen: &[String]) -> Option<Vec<Step>> {
-        let next = Failure { findings: self.case.diagnose(&call, &trial), call, trial };
+    fn go_on(&mut self, next: &Failure, steps: Vec<Step>, seen: &[String]) -> Option<Vec<Step>> {
         let extends_best = steps.len() > self.best.steps.len() && changes_of(&steps).starts_with(&self.best.changes());
         if extends_best {
             (self.best.steps, self.best.left) = (steps.clone(), Some(next.clone()));
         }
-        (steps.len() < MOST_FAULTS).then(|| self.after(&next, &steps, seen)).flatten()
+        (steps.len() < MOST_FAULTS).then(|| self.after(next, &steps, seen)).flatten()
     }
 
     /// `None` if that call needs a program that is not installed, was tried before, may not be run, or ran out of time.

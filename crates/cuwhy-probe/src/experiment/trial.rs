@@ -116,6 +116,8 @@ fn without(line: &[u8], part: &[u8]) -> Vec<u8> {
 
 /// Names the stage that one line of `nvcc --verbose` starts. Settings and the removal of files are none.
 fn stage(line: &str) -> Option<String> {
+    // On Windows, a command that starts with a quote is wrapped in another pair for `cmd /c` (seen on 13.0).
+    let line = line.strip_prefix('"').filter(|rest| rest.starts_with('"')).unwrap_or(line);
     let words = shell::split(line, Shell::Cmd);
     let program = words.first().filter(|word| shell::assignment(word).is_none())?;
     let name = AnyPath::new(program).program_name();

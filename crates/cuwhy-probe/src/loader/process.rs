@@ -175,9 +175,10 @@ impl<'l> Process<'l> {
     fn add_renamed_twins(&self, missing: &mut Dependency, candidates: &[Fact<AnyPath>], wanted: Option<Cpu>) {
         let names = [("64", "32"), ("32", "64")].map(|(from, to)| missing.name.replacen(from, to, 1));
         let folders = candidates.iter().filter_map(|candidate| candidate.value.parent());
-        for path in folders.flat_map(|folder| names.clone().map(|name| folder.join(&name))) {
+        for path in folders.flat_map(|folder| names.clone().map(|name| self.tidy(&folder.join(&name)))) {
             let twin = self.loader.linkage(&path).ok().map(|linkage| Twin { path, cpu: linkage.cpu });
-            if let Some(twin) = twin.filter(|twin| twin.cpu != wanted && !missing.twins.contains(twin)) {
+            let is_new = |twin: &Twin| !missing.twins.iter().any(|known| known.path.same_as(&twin.path));
+            if let Some(twin) = twin.filter(|twin| twin.cpu != wanted && is_new(twin)) {
                 missing.twins.push(twin);
             }
         }

@@ -18,9 +18,23 @@ pub fn installed_compilers(facts: &Facts, fits: impl Fn(&HostCompiler) -> bool) 
     compilers.sort_by_key(|compiler| {
         (compiler.family, compiler.host != compiler.target, std::cmp::Reverse(compiler.version))
     });
+    // A toolset has the same compiler once for each processor that it runs on.
+    let mut toolsets = Vec::new();
+    compilers.retain(|compiler| {
+        let is_twin = compiler.family == Family::Msvc && toolsets.contains(&(compiler.version, compiler.target));
+        toolsets.push((compiler.version, compiler.target));
+        !is_twin
+    });
+    let used_target = facts.compiler().and_then(|used| used.target);
     let fix = |compiler: &HostCompiler| {
-        let change = Change::HostCompiler(compiler.path.clone()?);
-        Some(Fix::new(format!("Use {compiler}, which is installed")).change(change))
+        let summary = match (compiler.family, compiler.target, used_target) {
+            (Family::Msvc, Some(Cpu::X64), Some(Cpu::X86)) => {
+                format!("Use the cl.exe that builds 64-bit code ({compiler} for x64), which is installed")
+            }
+            (_, own, Some(used)) if own != Some(used) => format!("Use {}, which is installed", compiler.full_name()),
+            _ => format!("Use {compiler}, which is installed"),
+        };
+        Some(Fix::new(summary).change(Change::HostCompiler(compiler.path.clone()?)))
     };
     compilers.into_iter().filter_map(fix).collect()
 }

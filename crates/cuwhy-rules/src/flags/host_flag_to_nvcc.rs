@@ -53,45 +53,27 @@ fn finding_with(facts: &Facts, hit: Hit, flag: &str, change: Change) -> Finding 
 }
 
 fn unknown_option(facts: &Facts) -> Option<Finding> {
-    let found = options::unknown(facts)
-        .filter(|found| !found.name.contains(' ') && found.name != "m32" && options::meant(found.name).is_none())?;
-    let starts = [
-        "f",
-        "W",
-        "m",
-        "pthread",
-        "rdynamic",
-        "pedantic",
-        "pipe",
-        "openmp",
-        "std=gnu",
-        "stdlib",
-        "ggdb",
-        "g3",
-        "Z",
-        "EH",
-        "MD",
-        "MT",
-        "MP",
-        "wd",
-        "bigobj",
-        "utf-8",
-        "permissive",
-        "nologo",
-        "static",
-        "no-",
-        "param",
-        "sysroot",
-        "iquote",
-        "coverage",
-        "ansi",
-        "qopenmp",
-    ];
-    let is_typical = starts.iter().any(|start| found.name.starts_with(start))
-        && !found.name.starts_with("forward-")
-        && !found.name.starts_with("static-global");
-    let finding = finding(facts, found.hit.clone(), &options::as_written(&found));
-    Some(finding.doubt_unless(is_typical, 55, "does `nvcc --help` list it, or is it a flag of g++ or cl?"))
+    let found = options::unknown(facts).filter(|found| !found.name.contains(' ') && found.name != "m32")?;
+    let (flag, value) = (options::as_written(&found), options::value_after(facts, &found));
+    let odds = match options::meant(&found) {
+        Some(meant) if meant.is_sure => return None,
+        Some(_) => 30,
+        None if options::looks_like_host_flag(found.name) => 100,
+        None => 55,
+    };
+    let without_value = value.map(|value| Change::RemoveOption(value.to_owned()));
+    let whole = value.map_or_else(|| flag.clone(), |value| format!("{flag},{value}"));
+    let change = Change::ReplaceOption { from: flag.clone(), to: vec![passed_on(&whole)] };
+    let mut finding = finding_with(facts, found.hit, &flag, change);
+    finding.fixes[0].changes.extend(without_value.clone());
+    // A slip in such a flag looks the same. Where there is doubt, `flags.misspelt` offers this.
+    let drop = (odds == 100 && !is_surely_for_host(&flag)).then(|| {
+        Fix::new("Drop it or mend its spelling, if the host compiler does not know it either")
+            .change(Change::RemoveOption(flag.clone()))
+            .changes(without_value)
+            .risk("the build goes without what the flag was meant to do")
+    });
+    Some(finding.fixes(drop).doubt(odds, "does `nvcc --help` list it, or is it a flag of g++ or cl?"))
 }
 
 fn taken_for_a_file(facts: &Facts) -> Option<Finding> {

@@ -41,6 +41,8 @@ const BUILTINS: [&str; 14] = [
 
 fn finding(facts: &Facts, hit: Hit) -> Finding {
     let file = compiler::file_name_of(&hit);
+    let is_named_cu =
+        file.ends_with(".cu") || hit.mentions(&[".cu:", ".cu'", "language cu"]) || hit.phrase.ends_with(".cu");
     let is_source = [".cpp", ".cc", ".cxx", ".c", ".cu"].iter().any(|end| file.ends_with(end));
     let what = if is_source {
         file.clone()
@@ -58,7 +60,7 @@ fn finding(facts: &Facts, hit: Hit) -> Finding {
         Some(BuildSystem::VisualStudio) => Fix::new(
             "Tick CUDA under Build Dependencies > Build Customizations, and set the file's Properties > Item Type to CUDA C/C++ (`<CudaCompile>` for `<ClCompile>` in the .vcxproj)",
         ),
-        _ if file.ends_with(".cu") => Fix::new("Compile it with nvcc"),
+        _ if is_named_cu => Fix::new("Compile it with nvcc"),
         _ => Fix::new("Rename it to .cu, and compile it with nvcc"),
     };
     let as_cuda = Fix::new("Tell nvcc that it is CUDA").change(Change::add("-x=cu"));
@@ -97,5 +99,8 @@ fn language_unknown(facts: &Facts) -> Option<Finding> {
         "No host machine compiler for {}.cu",
         "language cu not recognized",
     ])?;
-    Some(finding(facts, hit))
+    Some(Finding {
+        title: "CUDA source goes to a tool that does not know the language".to_owned(),
+        ..finding(facts, hit)
+    })
 }

@@ -35,9 +35,7 @@ fn split(facts: &Facts) -> Option<Finding> {
         let title = format!("an -I with no folder swallows `{}`; a variable is probably empty", option.words[1]);
         return Some(Finding::certain(title).explains(stray.hit).fix(fix));
     }
-    let Some((word, after)) =
-        stray.word.zip(stray.after).filter(|(_, after)| after.parts().1.is_some() && !after.name().is_empty())
-    else {
+    let Some((word, after)) = stray.word.zip(stray.after).filter(|(_, after)| options::may_hold_a_space(after)) else {
         let what = stray.word.map_or_else(|| "a piece of another argument".to_owned(), |word| format!("`{word}`"));
         let finding = Finding::certain(format!("nvcc takes {what} for an input file")).explains(stray.hit);
         return Some(
@@ -75,8 +73,6 @@ fn cut_short(facts: &Facts) -> Option<Finding> {
         "nvcc fatal : Stray",
         "Value '[{} is not defined for option",
         "Unsupported gpu architecture '[",
-        "nvcc fatal : argument expected after",
-        "nvcc fatal : No value specified for option",
         "nvcc fatal : Keyword '{}' is not defined for option",
         "nvcc fatal : Bad file name",
         "nvcc fatal : No input files specified",

@@ -1,4 +1,6 @@
-use cuwhy_model::{BuildSystem, Change, Cpu, Evidence, Facts, Finding, Fix, Hit, HostCompiler, Os, phrases};
+use cuwhy_model::{
+    BuildSystem, Change, Cpu, Evidence, Facts, Finding, Fix, Hit, HostCompiler, NvccOption, Os, phrases,
+};
 
 use crate::advice::switch;
 use crate::symptoms::{compiler, crash, machine};
@@ -19,7 +21,7 @@ rule! {
     ///
     /// - Windows: build in the "x64 Native Tools Command Prompt", or pass `-ccbin` the folder `...\bin\Hostx64\x64`. In
     ///   Visual Studio choose the platform x64; with CMake pass `-A x64`.
-    /// - Linux: drop `-m32`.
+    /// - Drop any `-m32`.
     id: "host.wrong-target",
     checks: [on_this_machine, front_end_crash, pointer_sizes, asked_for_32_bits, objects_disagree, unsupported_os],
     consequences: &["host.stl-needs-newer-toolkit", "host.libc-conflict", "toolkit.compiler-bug", "link.cuda-library", "source.error"],
@@ -27,6 +29,7 @@ rule! {
 }
 
 const CHECK: &str = "run `cl` in the prompt that you build in: its first line must end in \"for x64\"";
+const PROMPT: &str = "open \"x64 Native Tools Command Prompt\", not \"Developer Command Prompt\"";
 
 fn builds_64_bits(facts: &Facts) -> Option<String> {
     (facts.compiler()?.target? == Cpu::X64).then(|| "a 32-bit compiler (this one builds for x64)".to_owned())
@@ -40,23 +43,27 @@ fn narrow<'a>(facts: &'a Facts, hit: &Hit) -> Option<&'a HostCompiler> {
     facts.compiler_of(hit.message).filter(|compiler| compiler.target.is_some_and(|cpu| cpu != Cpu::X64))
 }
 
+/// For a build system that chooses both the compiler and nvcc's `--machine` by its platform.
+fn platform(facts: &Facts) -> Option<Fix> {
+    match facts.build_system? {
+        BuildSystem::VisualStudio => Some(Fix::new("Set the platform to x64 in Build > Configuration Manager")),
+        BuildSystem::Cmake => Some(Fix::new("Configure a new build folder with `-A x64`")),
+        _ => None,
+    }
+}
+
 fn fixes(facts: &Facts, own: Option<&HostCompiler>) -> Vec<Fix> {
-    let prompt = "open \"x64 Native Tools Command Prompt\", not \"Developer Command Prompt\"";
     let mut fixes = switch::installed_compilers(facts, |compiler| compiler.target == Some(Cpu::X64));
     let twin = own.filter(|own| !own.installed).and_then(|own| own.path.as_ref()?.parent()?.parent()?.parent());
     match facts.build_system {
-        _ if !fixes.is_empty() => return fixes.into_iter().map(|fix| fix.for_good(prompt)).collect(),
-        Some(BuildSystem::VisualStudio) => {
-            fixes.push(Fix::new("Set the platform to x64 in Build > Configuration Manager"))
-        }
-        Some(BuildSystem::Cmake) => fixes.push(Fix::new("Configure a new build folder with `-A x64`")),
+        _ if !fixes.is_empty() => return fixes.into_iter().map(|fix| fix.for_good(PROMPT)).collect(),
         Some(BuildSystem::Nvcc) if let Some(bin) = twin => {
             let change = Change::HostCompiler(bin.join("Hostx64/x64/cl.exe"));
             fixes.push(Fix::new("Use the 64-bit cl.exe of the same toolset").change(change));
         }
-        _ => {}
+        _ => fixes.extend(platform(facts)),
     }
-    fixes.push(Fix::new(format!("Build in a 64-bit prompt: {prompt}")));
+    fixes.push(Fix::new(format!("Build in a 64-bit prompt: {PROMPT}")));
     fixes
 }
 
@@ -113,10 +120,15 @@ fn asked_for_32_bits(facts: &Facts) -> Option<Finding> {
         "Cannot compile in the 32-bit mode",
         "in the 32-bit mode for device architecture",
     ])?;
+    let options = facts.compile_of(hit.message).map_or(&[][..], |compile| &compile.command.options);
+    let written = options.iter().find(|option| option.parts() == ("m", Some("32"))).map(NvccOption::text);
+    let option = written.unwrap_or_else(|| "-m32".to_owned());
+    let drop = Fix::new(format!("Drop {option}")).change(Change::RemoveOption(option));
     let finding = Finding::certain("the build asks for 32-bit code, which this toolkit cannot make").explains(hit);
-    Some(match facts.on_windows() {
-        true => finding.fixes(fixes(facts, None)),
-        false => finding.fix(Fix::new("Build 64-bit code").change(Change::RemoveOption("-m32".to_owned()))),
+    Some(match platform(facts) {
+        _ if !facts.on_windows() => finding.fix(drop),
+        Some(platform) => finding.fix(platform),
+        None => finding.fix(drop).fix(format!("Build in a 64-bit prompt: {PROMPT}")),
     })
 }
 

@@ -1,6 +1,6 @@
 //! Arguments that nvcc could not make sense of.
 
-use cuwhy_model::{Facts, Hit, NvccOption, phrases};
+use cuwhy_model::{Facts, Hit, NvccOption, nvcc_spellings, phrases};
 
 use super::Named;
 
@@ -13,6 +13,27 @@ pub fn unknown(facts: &Facts) -> Option<Named<'_>> {
     let hit = facts.failed_with(phrases!["nvcc fatal : Unknown option '{t}", "nvcc: Unknown option '{t}"])?;
     let name = hit.get(0).split('\'').next()?;
     Some(Named { name: name.trim_start_matches('-'), hit })
+}
+
+/// The word after the option that [`unknown`] found, if it can only be that option's value.
+pub fn value_after<'a>(facts: &'a Facts, found: &Named) -> Option<&'a str> {
+    let written = as_written(found);
+    let is_valued = ["-iquote", "-isysroot", "-imacros", "-idirafter", "-target"].contains(&written.as_str());
+    let may_have_one = is_valued || (written.starts_with("--") && !written.contains('='));
+    let options = &facts.compile_of(found.hit.message).filter(|_| may_have_one)?.command.options;
+    options.iter().skip_while(|option| option.text() != written).nth(1).filter(|next| is_stray(next))?.parts().1
+}
+
+/// Whether it is a word of its own, and no file that nvcc can take.
+pub fn is_stray(option: &NvccOption) -> bool {
+    let is_source = |word: &str| SOURCE_ENDS.iter().any(|end| word.to_ascii_lowercase().ends_with(end));
+    matches!(option.parts(), ("", Some(word)) if !is_source(word))
+}
+
+/// Whether its value is a path or free text, which a space may have cut short.
+pub fn may_hold_a_space(option: &NvccOption) -> bool {
+    let names = ["I", "L", "D", "isystem", "include", "o", "odir", "ccbin", "keep-dir", "MF", "MT", "optf", "ldir"];
+    option.parts().1.is_some() && (option.passes_through() || names.contains(&option.name()))
 }
 
 /// A word that nvcc took for an input file.
@@ -31,8 +52,7 @@ pub fn stray(facts: &Facts) -> Option<Stray<'_>> {
         "Output file name is not allowed with multiple",
     ])?;
     let options = facts.compile_of(hit.message).map_or(&[][..], |compile| &compile.command.options);
-    let is_stray = |word: &str| !SOURCE_ENDS.iter().any(|end| word.to_ascii_lowercase().ends_with(end));
-    let place = options.iter().position(|option| matches!(option.parts(), ("", Some(word)) if is_stray(word)));
+    let place = options.iter().position(is_stray);
     let told = Some(hit.get(0)).filter(|word| !word.is_empty());
     let word = told.or(place.and_then(|place| options[place].parts().1));
     Some(Stray { word, after: place.and_then(|place| options.get(place.checked_sub(1)?)), hit })
@@ -48,35 +68,68 @@ pub fn as_written(option: &Named) -> String {
     format!("{}{}", if option.hit.get(0).starts_with("--") { "--" } else { "-" }, option.name)
 }
 
-/// The option of nvcc's that an unknown one is a slip for.
-pub fn meant(name: &str) -> Option<&'static str> {
-    let usual = [
-        "--use_fast_math",
-        "--expt-relaxed-constexpr",
-        "--expt-extended-lambda",
-        "--extended-lambda",
-        "--generate-line-info",
-        "-lineinfo",
-        "-gencode",
-        "--generate-code",
-        "--gpu-architecture",
-        "-maxrregcount",
-        "-Xcompiler",
-        "--compiler-options",
-        "--compiler-bindir",
-        "--ptxas-options",
-        "--relocatable-device-code",
-        "--default-stream",
-        "--allow-unsupported-compiler",
-        "-Wno-deprecated-gpu-targets",
-        "--device-debug",
-        "--resource-usage",
+/// Whether the name of an unknown option starts as those of gcc, clang or cl do.
+pub fn looks_like_host_flag(name: &str) -> bool {
+    #[rustfmt::skip]
+    let starts = [
+        "f", "W", "m", "pthread", "rdynamic", "pedantic", "pipe", "openmp", "std=gnu", "stdlib", "ggdb", "g3", "Z", "EH",
+        "MD", "MT", "MP", "wd", "bigobj", "utf-8", "permissive", "nologo", "static", "no-", "param", "sysroot", "iquote",
+        "coverage", "ansi", "qopenmp", "target=",
     ];
-    let name = name.split('=').next()?;
+    starts.iter().any(|start| name.starts_with(start))
+        && !["forward-", "static-global", "format"].iter().any(|start| name.starts_with(start))
+}
+
+/// Whether some release of nvcc has the option that this one does not know.
+pub fn is_of_another_release(found: &Named) -> bool {
+    let written = as_written(found);
+    let name = written.split('=').next().unwrap_or_default();
+    let shows_dashes = found.hit.get(0).starts_with('-');
+    nvcc_spellings().any(|known| known == name || (!shows_dashes && known[1..] == *name))
+}
+
+/// What an unknown option is a slip for.
+pub struct Meant {
+    /// With the value that was attached.
+    pub option: String,
+    /// It differs only in its dashes and case, or is too long to be so near by chance.
+    pub is_sure: bool,
+}
+
+pub fn meant(found: &Named) -> Option<Meant> {
+    const LONG: usize = 10;
+    const SHORTEST: usize = 3;
     let plain = |name: &str| name.trim_start_matches('-').replace('_', "-").to_ascii_lowercase();
-    // The very name is an option that this nvcc is too old for, and `-fuse...` or `-f...` is a flag of gcc's.
-    let is_taken = name.starts_with('f') || usual.iter().any(|option| option.trim_start_matches('-') == name);
-    usual
-        .into_iter()
-        .find(|option| !is_taken && strsim::damerau_levenshtein(&plain(option), &plain(name)) <= option.len() / 12 + 1)
+    let written = as_written(found);
+    let (name, value) = written.split_at(written.find('=').unwrap_or(written.len()));
+    let (own, is_hosts) = (plain(name), looks_like_host_flag(found.name));
+    // `-march` is one letter from `-arch`.
+    if is_of_another_release(found) || written.contains(' ') || (is_hosts && own.len() < LONG) {
+        return None;
+    }
+    let distance = |known: &str| strsim::damerau_levenshtein(&plain(known), &own);
+    let is_near = |known: &String| {
+        let is_word = own.len().min(plain(known).len()) >= SHORTEST;
+        distance(known) <= if is_word { known.len() / 12 + 1 } else { 0 }
+    };
+    let is_cut_short = |known: &String| !is_hosts && own.len() >= SHORTEST && plain(known).starts_with(&own);
+    let nearest =
+        nvcc_spellings().filter(is_near).min_by_key(|known| (distance(known), strsim::levenshtein(known, name)));
+    let is_sure = nearest.as_ref().is_some_and(|known| distance(known) == 0 || own.len() >= LONG);
+    let known = nearest.or_else(|| nvcc_spellings().filter(is_cut_short).min_by_key(String::len));
+    let option = known.map(|known| known + value).or_else(|| parted(&written))?;
+    Some(Meant { option, is_sure })
+}
+
+/// For a value that is joined to its option as gcc allows, or that stands for its option.
+fn parted(written: &str) -> Option<String> {
+    let starts = [
+        ("-sm_", "-arch=sm_"),
+        ("-archsm_", "-arch=sm_"),
+        ("-c++", "-std=c++"),
+        ("-stdc++", "-std=c++"),
+        ("-xcu", "-x=cu"),
+        ("-o", if matches!(written, "-o0" | "-o1" | "-o2" | "-o3") { "-O" } else { "-o=" }),
+    ];
+    starts.into_iter().find_map(|(slip, right)| Some(format!("{right}{}", written.strip_prefix(slip)?)))
 }

@@ -65,7 +65,7 @@ fn no_dll(facts: &Facts) -> Option<Finding> {
     let finding = Finding::certain(format!("{} cannot start: {meaning}", crash.stage))
         .given(cite::toolkit(facts.toolkit_of(crash.hit.message)))
         .explains(crash.hit)
-        .fix(Fix::new("Name the DLL").command("cuwhy doctor"))
+        .note("Windows does not say which DLL it is. `cuwhy doctor` on that machine does.")
         .fix("Run the CUDA installer again, and see whether a virus scanner has quarantined files in the toolkit's nvvm\\bin");
     Some(finding)
 }

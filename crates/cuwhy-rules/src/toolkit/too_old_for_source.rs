@@ -109,11 +109,21 @@ fn demanded(facts: &Facts) -> Option<Finding> {
 
 fn newer_option(facts: &Facts) -> Option<Finding> {
     let found = options::unknown(facts)?;
-    let (name, added) = OPTIONS.into_iter().find(|(name, _)| found.name.split('=').next() == Some(name))?;
+    let name = found.name.split('=').next()?;
+    let added = OPTIONS.into_iter().find_map(|(listed, added)| (listed == name).then_some(added));
+    if added.is_none() && (!options::is_of_another_release(&found) || options::looks_like_host_flag(name)) {
+        return None;
+    }
+    let spelling = if added.is_some() { format!("--{name}") } else { options::as_written(&found) };
     let written = facts
         .compile_of(found.hit.message)
         .and_then(|compile| compile.command.options.iter().find(|option| option.text().contains(name)));
     let drop = Fix::new("Do without it")
-        .change(Change::RemoveOption(written.map_or_else(|| format!("--{name}"), |option| option.text())));
-    Some(finding(facts, found.hit, &format!("nvcc's option --{name}"), Some(added)).fix(drop))
+        .change(Change::RemoveOption(written.map_or_else(|| spelling.clone(), |option| option.text())));
+    let finding = finding(facts, found.hit, &format!("nvcc's option {spelling}"), added).fix(drop);
+    Some(finding.doubt_unless(
+        added.is_some(),
+        85,
+        "does `nvcc --version` show an older release than the project asks for?",
+    ))
 }

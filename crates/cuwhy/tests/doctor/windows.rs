@@ -34,7 +34,7 @@ fn a_32_bit_compiler_is_named_and_the_fix_works_in_cmd() {
     let answer = doctor(&windows, &["--shell", "cmd"]);
     let finding = answer.blames("host.wrong-target", &[r"Hostx86\x86\cl.exe", "cudafe++"]);
     assert_eq!((answer.errors().len(), &finding["certainty"]), (1, &"proven".into()), "{answer}");
-    assert_eq!(finding.to_string().matches("Use MSVC 19.38").count(), 1, "{finding:#}");
+    assert_eq!(finding.to_string().matches("Use the cl.exe that builds 64-bit code").count(), 1, "{finding:#}");
     for suspect in ["mixed", "missing", "disk", "permission"] {
         assert!(finding["ruled_out"].to_string().contains(suspect), "{finding:#}");
     }
@@ -85,7 +85,9 @@ fn a_missing_dll_is_named_with_its_32_bit_twin() {
     let (windows, _, cuda) = machine("user", Some("Hostx64/x64"));
     make_stage_need_dll(&cuda.join("nvvm/bin/cicc.exe"));
     fs::remove_file(cuda.join("nvvm/bin/nvvm64_20_0.dll")).unwrap();
-    doctor(&windows, &[]).blames("toolkit.incomplete", &["nvvm64_20_0.dll", "nvvm32_20_0.dll", "32-bit", "0xC0000135"]);
+    let answer = doctor(&windows, &[]);
+    let finding = answer.blames("toolkit.incomplete", &["nvvm64_20_0.dll", "32-bit", "0xC0000135", "in cicc ("]);
+    assert_eq!(finding["evidence"].to_string().matches("nvvm32_20_0.dll").count(), 1, "{finding:#}");
 }
 
 #[test]

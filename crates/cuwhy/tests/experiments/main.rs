@@ -13,5 +13,6 @@ mod parallel;
 mod pip;
 mod restraint;
 mod shells;
+mod slips;
 mod windows;
 mod workshop;

@@ -153,7 +153,7 @@ fn a_call_that_a_script_hides_is_read_from_its_text() {
 
 /// An option whose value were taken for a file would be cut in two by every experiment.
 #[test]
-fn every_option_that_takes_a_value_is_known() {
+fn every_option_is_known_and_whether_it_takes_a_value() {
     for name in ["cuda-12.0", "cuda-12.4", "cuda-12.8", "cuda-13.0", "cuda-13.5"] {
         let help = Workshop::with(&[name]).sh("nvcc --help").succeeds().stdout;
         let options: Vec<&str> = help.lines().filter(|line| line.starts_with("--") && line.contains("(-")).collect();
@@ -166,6 +166,7 @@ fn every_option_that_takes_a_value_is_known() {
             for spelling in [words[0], words[words.len() - 1].trim_matches(['(', ')'])] {
                 let grouped = cuwhy_model::NvccOption::group(&[spelling.to_owned(), "value".to_owned()]);
                 assert_eq!(grouped.len() == 1, takes_value, "{name}: {line}");
+                assert!(cuwhy_model::nvcc_spellings().any(|known| known == spelling), "{name}: {line}");
             }
         }
     }
@@ -175,8 +176,11 @@ fn every_option_that_takes_a_value_is_known() {
 fn a_missing_file_or_folder_is_not_blamed_on_the_set_up() {
     let workshop = Workshop::with(&["cuda-13.0"]);
     assert!(workshop.build("nvcc -ptx kk.cu").says("there is no file kk.cu"));
-    let report = workshop.build("nvcc -c k.cu -o out/k.o");
-    workshop.sh(report.findings()[0]["fixes"][0]["command"].as_str().unwrap()).succeeds();
+    for line in ["nvcc -c k.cu -o out/k.o", "nvcc -cubin k.cu -o no/such/k.cubin"] {
+        let report = workshop.build(line);
+        assert_eq!(report.causes(), ["system.missing-folder"]);
+        workshop.sh(report.findings()[0]["fixes"][0]["command"].as_str().unwrap()).succeeds();
+    }
 }
 
 #[test]

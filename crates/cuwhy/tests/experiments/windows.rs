@@ -1,7 +1,7 @@
 //! The crash that a 32-bit cl.exe causes, with the real nvcc.exe under Wine.
 
 use cuwhy_model::{CommandLine, Shell};
-use cuwhy_testkit::{KERNEL, Run, Windows};
+use cuwhy_testkit::{KERNEL, Run, Windows, damage};
 use serde_json::Value;
 
 use crate::workshop::{Report, contents};
@@ -20,14 +20,43 @@ fn developer_prompt() -> (Windows, String, String) {
     (windows, nvcc, x64)
 }
 
+/// What `cuwhy build` says of a command that fails, and leaves no trace of.
+fn build(windows: &Windows, command: &[&str]) -> Report {
+    let (before, answer) = (contents(&windows.files.path()), windows.files.home().join("report.json"));
+    let options = ["build", "--budget", "10m", "--shell", "cmd", "--format", "json", "--output", &windows.dos(&answer)];
+    windows.cuwhy().args(options).arg("--").args(command).fails();
+    assert_eq!(contents(&windows.files.path()), before);
+    Report(serde_json::from_slice(&std::fs::read(answer).unwrap()).unwrap())
+}
+
+#[test]
+fn asking_for_32_bits_in_a_32_bit_prompt_takes_both_fixes() {
+    let (windows, _, x64) = developer_prompt();
+    let report = build(&windows, &["nvcc", "-m32", "-Imy headers", "-c", "k.cu"]);
+    let command = report.verified(&["host.wrong-target"], "command");
+    assert_eq!(command, format!(r#"nvcc -ccbin "{x64}" "-Imy headers" -c k.cu"#));
+    assert!(report.says("Drop -m32. Use the cl.exe that builds 64-bit code"), "{:#}", report.0);
+}
+
+#[test]
+fn the_error_that_the_crash_hides_is_shown() {
+    let mut windows = Windows::new();
+    windows.install_cuda();
+    let studio = windows.install_visual_studio("17.8.34330.188", &[TOOLSET]);
+    windows.prepend_path(studio.bin(TOOLSET, "Hostx64/x64"));
+    let header = studio.toolset(TOOLSET).join("include/type_traits");
+    damage::edit(header, "namespace std {", "static_assert(sizeof(int) == 3, \"the hidden one\");\nnamespace std {");
+    windows.files.write("k.cu", KERNEL);
+    let report = build(&windows, &["nvcc", "-c", "k.cu"]);
+    let finding = &report.findings()[0];
+    assert!(finding["evidence"].to_string().contains("the hidden one"), "{:#}", report.0);
+    assert_eq!(finding["explains"].to_string().matches("died with status").count(), 1, "{:#}", report.0);
+}
+
 #[test]
 fn build_gives_the_working_ccbin_command() {
     let (windows, _, x64) = developer_prompt();
-    let (before, answer) = (contents(&windows.files.path()), windows.files.home().join("report.json"));
-    let options = ["build", "--budget", "10m", "--shell", "cmd", "--format", "json", "--output", &windows.dos(&answer)];
-    windows.cuwhy().args(options).args(["--", "nvcc", r"-I.\my headers\", "-c", r".\k.cu"]).fails();
-    assert_eq!(contents(&windows.files.path()), before);
-    let report = Report(serde_json::from_slice(&std::fs::read(answer).unwrap()).unwrap());
+    let report = build(&windows, &["nvcc", r"-I.\my headers\", "-c", r".\k.cu"]);
     let command = report.verified(&["host.wrong-target"], "command");
     assert_eq!(command, format!(r#"nvcc -ccbin "{x64}" "-I.\my headers\\" -c .\k.cu"#));
     windows.cmd(&command).succeeds();

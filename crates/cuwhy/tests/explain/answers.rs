@@ -77,6 +77,9 @@ fn a_warning_is_not_the_cause_of_the_error_beside_it() {
 #[test]
 fn a_lookalike_is_not_blamed_firmly() {
     for (log, cause) in [
+        ("nvcc fatal   : Unknown option '-march=native'", "flags.misspelt"),
+        ("nvcc fatal   : Unknown option '-Wno-deprecated'", "flags.misspelt"),
+        ("nvcc fatal   : Unknown option '--split-compile=2'", "flags.misspelt"),
         ("nvcc fatal   : 'auto': expected a number", "flags.host-flag-to-nvcc"),
         ("/home/a/k.cu(1): error: identifier \"__floorf\" is undefined in device code", "host.known-bad-pair"),
         ("k.cpp:(.text+0x33): undefined reference to `cudaAddVectors'", "link.cuda-library"),

@@ -119,6 +119,8 @@ fn replacements(wanted: &Wanted) -> Vec<Vec<(String, String)>> {
         Change::AddOption(words) if old.has(&["c"]) && wanted.before.is_nvcc() => {
             vec![vec![(COMPILES.to_owned(), format!(" {}{COMPILES}", words.join(" ")))]]
         }
+        // The new option has taken the next word as its value, and that word stays where it is.
+        Change::ReplaceOption { from, to } if wanted.dropped.len() > 1 => vec![vec![(from.clone(), to.join(" "))]],
         _ => {
             // One word fits a list in Python as well as a line for a shell.
             let new: Vec<String> = wanted.added.iter().map(|option| option.words.join("=")).collect();
