@@ -17,7 +17,7 @@ pub use lint::{damage::DAMAGE, lint, lints};
 pub use ranking::diagnose;
 pub use rule::{Rule, rule, rules};
 pub use symptoms::compiler::missing_headers;
-pub use symptoms::linker::missing_libraries;
+pub use symptoms::linker::{missing_libraries, missing_targets};
 pub use symptoms::machine::FAILED_CALL;
 
 // The list of rules. `host.too-new` lives in `host/too_new.rs`, and naming the file here is all that it takes.

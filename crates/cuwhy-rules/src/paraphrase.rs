@@ -79,7 +79,6 @@ fn is_a_complaint(hit: &Hit) -> bool {
     let message = hit.message;
     message.may_be_failure()
         && message.text.len() < LONGEST_LINE
-        && !message.text.starts_with("--")
         && message.text.matches(" -").count() < 4
         && (message.place.is_none() || message.mentions(&["#error"]))
         && !goes_on(hit)

@@ -1,6 +1,6 @@
 //! A CMake build folder: its cache, and the text of its project.
 
-use cuwhy_model::{AnyPath, BuildSystem};
+use cuwhy_model::{AnyPath, BuildSystem, Version};
 
 use super::project::Project;
 use crate::Machine;
@@ -62,13 +62,18 @@ impl Tree {
         self.get("CMAKE_HOME_DIRECTORY").map(AnyPath::new)
     }
 
-    /// The files in which CMake remembers nvcc and its host compiler. While they exist, it ignores a new choice.
-    pub fn remembered_compilers(&self, machine: &dyn Machine) -> Vec<AnyPath> {
-        let versions = machine.children(&self.folder.join("CMakeFiles"));
-        versions
-            .iter()
-            .map(|folder| folder.join("CMakeCUDACompiler.cmake"))
-            .filter(|file| machine.is_file(file))
-            .collect()
+    /// The records of compilers that CMake must make anew. While it has one, it neither looks for that language's
+    /// compiler nor tests it. So it would ignore a `new_compiler` for CUDA, and never learn the features of one that it
+    /// had found but not tested when `project()` failed (seen on 4.1). `--fresh` would also empty the user's cache.
+    pub fn stale_compilers(&self, machine: &dyn Machine, new_compiler: bool) -> Vec<AnyPath> {
+        let is_stale = |file: &AnyPath| {
+            let name = file.file_name().strip_prefix("CMake").and_then(|name| name.strip_suffix("Compiler.cmake"));
+            let Some(language) = name else { return false };
+            let untested = format!("set(CMAKE_{language}_ABI_COMPILED )");
+            (new_compiler && language == "CUDA") || machine.text(file).is_some_and(|text| text.contains(&untested))
+        };
+        let mut versions = machine.children(&self.folder.join("CMakeFiles"));
+        versions.retain(|folder| Version::leading(folder.file_name()).is_some());
+        versions.iter().flat_map(|folder| machine.children(folder)).filter(is_stale).collect()
     }
 }

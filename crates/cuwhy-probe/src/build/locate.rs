@@ -163,13 +163,17 @@ impl<'a, 'm> Search<'a, 'm> {
         let output = &self.project.output;
         let cause = failure.findings.first().map(|finding| finding.cause).filter(|cause| *cause != "unknown");
         let is_set_up = cause.is_some_and(|cause| !cause.starts_with("source."));
-        let shows_an_error = self.project.log.transcript.messages().iter().any(|message| {
-            let in_source = message.place.as_ref().is_some_and(|place| !place.file.ends_with("meson.build"));
-            message.level == Level::Error && (in_source || message.text.starts_with("nvcc"))
-        });
-        let is_open = !shows_an_error && !self.heard.iter().any(|heard| heard.is_error() && heard.is_firm());
+        let is_open =
+            !self.shows_a_compilers_error() && !self.heard.iter().any(|heard| heard.is_error() && heard.is_firm());
         (!signature.is_empty() && signature.split(' ').all(|word| output.contains(word)))
             || (is_set_up && (is_open || self.heard.iter().any(|heard| Some(heard.cause) == cause)))
+    }
+
+    pub fn shows_a_compilers_error(&self) -> bool {
+        self.project.log.transcript.messages().iter().any(|message| {
+            let in_source = message.place.as_ref().is_some_and(|place| !place.file.ends_with("meson.build"));
+            message.level == Level::Error && (in_source || message.text.starts_with("nvcc"))
+        })
     }
 
     /// In the first folder where all that it names exists.

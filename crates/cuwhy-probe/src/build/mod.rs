@@ -13,6 +13,7 @@ mod mistakes;
 mod parallel;
 mod project;
 mod recording;
+mod torch;
 mod verdict;
 
 use cuwhy_model::{Finding, Shell, VerifiedOn};

@@ -4,7 +4,7 @@ use cuwhy_model::{AnyPath, BuildSystem, CommandLine, Facts, NvccCommand, Shell, 
 use cuwhy_read::shell;
 use cuwhy_read::steps::{self, SeenCall, Steps};
 
-use super::Recording;
+use super::{Recording, torch};
 use crate::experiment::Call;
 use crate::{Machine, lookup};
 
@@ -36,6 +36,12 @@ impl<'m> Project<'m> {
         log.system.shell = Some(shell);
         let mut project = Self { machine, command, script, shell, log, output, steps };
         project.log.build_system = project.system();
+        if project.log.build_system == Some(BuildSystem::TorchExtension)
+            && let Some(torch) = torch::of_build(&project)
+        {
+            project.log.packages.retain(|package| package.name != torch.name);
+            project.log.packages.push(torch);
+        }
         project
     }
 

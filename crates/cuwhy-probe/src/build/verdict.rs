@@ -6,9 +6,11 @@ use super::correction::Correction;
 use super::inquiry::{Inquiry, Outcome};
 use super::locate::Control;
 use super::mistakes::{self, SOURCE_ERROR, experiment};
-use crate::experiment::{Failure, Repair, Step, Trial, own_error};
+use crate::experiment::{Call, Failure, Repair, Step, Trial, own_error};
 
 const OUT_OF_TIME: &str = "The time for experiments ran out before a fix was verified; --budget gives more.";
+/// Of those that are offered untried for one fault.
+const MOST_TOOLKITS: usize = 2;
 
 pub struct Verdict {
     pub findings: Vec<Finding>,
@@ -34,6 +36,9 @@ impl Inquiry<'_, '_> {
         let note = match control {
             Control::Refused(refusal) => format!("cuwhy ran no experiment: {refusal}."),
             Control::OutOfTime => OUT_OF_TIME.to_owned(),
+            _ if located.is_assumed && !search.shows_a_compilers_error() && search.project.steps.failed.is_empty() => {
+                untried("The output shows no failed call of a compiler")
+            }
             _ if located.is_assumed => {
                 untried("The output does not show the failed call, and a plain one does not fail in this way")
                     + " A verbose build shows the call."
@@ -53,9 +58,8 @@ impl Inquiry<'_, '_> {
     }
 
     pub fn verdict(&self, failure: &Failure, outcome: Outcome) -> Verdict {
-        let Outcome { trivial, repair, on } = outcome;
-        let changes = repair.changes();
-        let (mut findings, rest) = self.cured_and_not(failure, trivial.as_ref(), repair, on);
+        let Outcome { trivial, mut repair, on } = outcome;
+        let (mut findings, rest) = self.cured_and_not(failure, trivial.as_ref(), &mut repair, on);
         let cured = findings.len();
         findings.extend(rest);
         if let Some(first) = findings.first_mut() {
@@ -68,7 +72,7 @@ impl Inquiry<'_, '_> {
                     .push(experiment(&format!("{source} fails in the same way, so your source is not at fault")));
             }
         }
-        Verdict { findings, cured, correction: (cured > 0).then(|| self.corrector.apply(&changes)) }
+        Verdict { findings, cured, correction: (cured > 0).then(|| self.corrector.apply(&repair.changes())) }
     }
 
     /// The user knows the lines of their own output, and not those of an experiment.
@@ -87,31 +91,61 @@ impl Inquiry<'_, '_> {
         }
     }
 
-    /// The findings of the faults that `repair` got past, and of the one that it did not.
+    /// The findings of the faults that `repair` got past, and of the one that it did not. It keeps only those steps.
     fn cured_and_not(
         &self,
         failure: &Failure,
         trivial: Option<&Trial>,
-        repair: Repair,
+        repair: &mut Repair,
         on: VerifiedOn,
     ) -> (Vec<Finding>, Vec<Finding>) {
         if repair.passes() {
-            return (self.cured(repair.steps, Some(on)), Vec::new());
+            return (self.cured(repair.steps.clone(), Some(on)), Vec::new());
         }
-        if let Some(left) = &repair.left {
-            let (lab, changes) = (self.search.lab, repair.changes());
+        let detour = repair.steps.first().zip(repair.left.first()).and_then(|(step, left)| {
+            Some(format!("With \"{}\", the error becomes: {}", step.fix.summary, left.trial.first_error()?))
+        });
+        // The last steps may have led astray where the first ones did not.
+        while let Some(left) = repair.left.pop() {
+            let lab = self.search.lab;
             let after = lab.run(&lab.stand_in(&left.call), "compiling a trivial kernel with the fix").ok();
-            // A new error after a change of nvcc or its compiler may be that change's own doing.
-            let swaps = failure.call.is_nvcc() && changes.iter().any(Change::swaps_a_tool);
-            // An error in nvcc's own stub is the set-up's still, in other words.
-            let is_reworded = swaps && left.trial.first_error().is_some_and(|error| error.contains(".stub.c"));
             let is_cured = trivial.is_some_and(Trial::failed) && after.as_ref().is_some_and(Trial::passed);
-            if (is_cured && !is_reworded) || (!swaps && repair.steps.iter().all(|step| step.finding.is_firm())) {
-                let rest = self.uncured(left, after.as_ref(), &repair.failed, &changes);
-                return (self.cured(repair.steps, is_cured.then_some(VerifiedOn::StandIn)), rest);
+            if self.gets_past(failure, &repair.steps, &left, is_cured) {
+                let rest = self.uncured(&left, after.as_ref(), &repair.failed, &repair.changes());
+                return (self.cured(repair.steps.clone(), is_cured.then_some(VerifiedOn::StandIn)), rest);
             }
+            repair.steps.pop();
         }
-        (Vec::new(), self.uncured(failure, trivial, &repair.failed, &[]))
+        let mut findings = self.uncured(failure, trivial, &repair.failed, &[]);
+        if let Some(first) = findings.first_mut() {
+            first.notes.extend(detour);
+        }
+        (Vec::new(), findings)
+    }
+
+    /// Whether what is `left` after the `steps` is another fault, and not the first in other words or their own doing.
+    /// `is_cured` if they make a trivial kernel build that did not.
+    fn gets_past(&self, failure: &Failure, steps: &[Step], left: &Failure, is_cured: bool) -> bool {
+        let is_firm = steps.iter().all(|step| step.finding.is_firm());
+        if !failure.call.is_nvcc() || !steps.iter().flat_map(|step| &step.fix.changes).any(Change::swaps_a_tool) {
+            return is_cured || is_firm;
+        }
+        // An error in nvcc's own stub is the set-up's still.
+        if left.trial.first_error().is_some_and(|error| error.contains(".stub.c")) {
+            return false;
+        }
+        let next = &left.findings[0];
+        let is_another = steps.iter().all(|step| step.finding.cause != next.cause)
+            && (next.is_firm() || own_error(&left.trial).is_some());
+        is_cured || (is_firm && is_another && self.tools_agree(&left.call))
+    }
+
+    /// Whether the toolkit and the compiler of `call` compile a trivial kernel. A link could fail for a missing library.
+    fn tools_agree(&self, call: &Call) -> bool {
+        let mut call = self.search.lab.stand_in(call);
+        call.command.options.retain(|option| !option.selects_job());
+        call.command = call.command.changed(&Change::add("-c"));
+        self.search.lab.run(&call, "compiling a trivial kernel with the fix").is_ok_and(|trial| trial.passed())
     }
 
     /// One finding for each cause that the steps got past. Each carries the command that makes all the changes.
@@ -215,6 +249,12 @@ impl Inquiry<'_, '_> {
         // Another toolkit means nothing to a host compiler whose build names none.
         let call = |changes: &[Change]| self.corrector.apply(&[done, changes].concat()).call;
         finding.fixes.retain(|fix| !matches!(fix.changes[..], [Change::Nvcc(_)]) || call(&fix.changes) != call(&[]));
+        let mut toolkits = 0;
+        finding.fixes.retain(|fix| {
+            let is_toolkit = matches!(fix.changes[..], [Change::Nvcc(_)]);
+            toolkits += usize::from(is_toolkit);
+            !is_toolkit || toolkits <= MOST_TOOLKITS
+        });
         for fix in finding.fixes.iter_mut().filter(|fix| self.can_be_tried(fix)) {
             self.word(fix, &[done, &fix.changes].concat());
         }

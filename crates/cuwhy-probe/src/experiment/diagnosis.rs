@@ -46,7 +46,7 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         Self { log, lab, known: Mutex::default(), gpus: OnceLock::new() }
     }
 
-    /// What is installed, and which of it `call` uses.
+    /// What is installed, which of it `call` uses, and for what kind of build.
     pub fn tools(&self, call: &Call) -> Facts {
         let machine = self.lab.machine();
         let mut key = call.opened(machine);
@@ -58,7 +58,7 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
             known.push((key.clone(), inventory::build_tools(machine, &key)));
             known.len() - 1
         });
-        known[index].1.clone()
+        Facts { build_system: self.log.build_system, packages: self.log.packages.clone(), ..known[index].1.clone() }
     }
 
     /// For a failure that could not be repeated: the build's own output, with `call` as its subject if it shows none.
@@ -77,7 +77,6 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         let hidden = Trial { output: self.hidden_errors(call, trial), ..trial.clone() };
         let mut facts = log::read_first_hand(EXPERIMENT, &[&trial.output[..], &hidden.output].concat());
         facts.build_system = self.log.build_system;
-        facts.packages.clone_from(&self.log.packages);
         self.add_subject(&mut facts, call);
         let mut findings = self.diagnose(call, &mut facts);
         findings.retain(|finding| !["none", "unknown"].contains(&finding.cause));

@@ -1,7 +1,7 @@
 //! What to try for a broken set-up when no rule's fix has helped.
 
 use cuwhy_model::{AnyPath, Change, Facts, Fix, NvccOption};
-use cuwhy_rules::advice::switch;
+use cuwhy_rules::advice::{accepts_toolkit, switch};
 
 use super::{Call, Failure, Lab, own_error};
 use crate::bisect::smallest;
@@ -43,6 +43,7 @@ pub fn guesses(lab: &Lab<'_>, failure: &Failure, tools: &Facts) -> Vec<Fix> {
     let compilers = compilers.filter_map(|other| Some((other, Change::HostCompiler(other.path.clone()?))));
     fixes.extend(compilers.take(MOST_OTHERS).map(|(other, change)| fix(format!("Use {other}"), vec![change])));
     let toolkits = tools.toolkits.iter().filter(|other| !other.used && other.is_usable());
+    let toolkits = toolkits.filter(|other| accepts_toolkit(tools, other.version));
     let toolkits = toolkits.filter_map(|other| Some((other, Change::Nvcc(other.nvcc.clone()?))));
     let named = |(other, change)| fix(format!("Use {}", switch::toolkit_name(tools, other)), vec![change]);
     fixes.extend(toolkits.take(MOST_OTHERS).map(named));

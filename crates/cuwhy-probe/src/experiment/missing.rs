@@ -1,7 +1,8 @@
 //! A file of CUDA's that a call does not find. The rules can only guess whether it is installed; this looks.
 
 use cuwhy_model::{AnyPath, Certainty, Change, Facts, Finding, Fix, Origin, Toolkit, toolkit_root};
-use cuwhy_rules::{missing_headers, missing_libraries};
+use cuwhy_rules::advice::accepts_toolkit;
+use cuwhy_rules::{missing_headers, missing_libraries, missing_targets};
 
 use super::{Call, EXPERIMENT};
 use crate::Machine;
@@ -24,7 +25,8 @@ pub fn look_up(machine: &dyn Machine, call: &Call, facts: &Facts, findings: &mut
         return offer_default_toolkit(facts, findings);
     }
     let header = missing_headers(facts).map(|found| (File::Header(found.name), found.hit));
-    let library = missing_libraries(facts).map(|found| (File::Library(found.name), found.hit));
+    let library =
+        missing_libraries(facts).chain(missing_targets(facts)).map(|found| (File::Library(found.name), found.hit));
     let Some((file, hit)) = header.chain(library).next().filter(|_| findings.iter().any(is_about_it)) else { return };
     let lacks_it = |change: &Change| matches!(change, Change::Nvcc(nvcc) if file.folder(machine, nvcc).is_none());
     let own = facts.toolkit().filter(|toolkit| toolkit.installed).and_then(|toolkit| toolkit.nvcc.as_ref());
@@ -44,7 +46,7 @@ pub fn look_up(machine: &dyn Machine, call: &Call, facts: &Facts, findings: &mut
 /// The rules offer only other toolkits than the one that is found by default. A call that names no real nvcc has not
 /// used that one either, and it is the best choice.
 fn offer_default_toolkit(facts: &Facts, findings: &mut [Finding]) {
-    let toolkit = facts.toolkit().filter(|toolkit| toolkit.is_usable());
+    let toolkit = facts.toolkit().filter(|toolkit| toolkit.is_usable() && accepts_toolkit(facts, toolkit.version));
     let finding = findings.iter_mut().find(|finding| finding.cause == "toolkit.missing");
     if let Some((toolkit, finding)) = toolkit.zip(finding)
         && let Some(nvcc) = toolkit.nvcc.clone()

@@ -39,15 +39,15 @@ pub struct Step {
 pub struct Repair {
     /// In the order in which they came to light. Empty if nothing helped.
     pub steps: Vec<Step>,
-    /// How the call still fails after the steps.
-    pub left: Option<Failure>,
+    /// How the call still fails after each of the steps. Empty if it passes after the last.
+    pub left: Vec<Failure>,
     /// The fixes after which the call still failed, in the same way or another.
     pub failed: Vec<Fix>,
 }
 
 impl Repair {
     pub fn passes(&self) -> bool {
-        !self.steps.is_empty() && self.left.is_none()
+        !self.steps.is_empty() && self.left.is_empty()
     }
 
     pub fn changes(&self) -> Vec<Change> {
@@ -110,7 +110,7 @@ pub fn repair(lab: &Lab<'_>, case: &dyn Case, failure: &Failure) -> Repair {
     let mut search = Search { lab, case, tried: vec![failure.call.clone()], best: Repair::default() };
     if let Some(steps) = search.after(failure, &[], &[]) {
         search.best.steps = search.without_needless(steps);
-        search.best.left = None;
+        search.best.left.clear();
     }
     search.best
 }
@@ -185,7 +185,8 @@ impl Search<'_> {
     fn go_on(&mut self, next: &Failure, steps: Vec<Step>, seen: &[String]) -> Option<Vec<Step>> {
         let extends_best = steps.len() > self.best.steps.len() && changes_of(&steps).starts_with(&self.best.changes());
         if extends_best {
-            (self.best.steps, self.best.left) = (steps.clone(), Some(next.clone()));
+            self.best.steps.clone_from(&steps);
+            self.best.left.push(next.clone());
         }
         (steps.len() < MOST_FAULTS).then(|| self.after(next, &steps, seen)).flatten()
     }

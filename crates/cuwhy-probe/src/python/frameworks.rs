@@ -92,7 +92,7 @@ impl Finder<'_> {
         Needs::Opened(libraries.into_iter().map(name).collect())
     }
 
-    fn torch(&self) -> Option<Found> {
+    pub fn torch(&self) -> Option<Found> {
         let (file, text) = self.source("torch/version.py")?;
         let cuda = Version::leading(setting(&text, "cuda")?);
         let version = setting(&text, "__version__").unwrap_or_default();

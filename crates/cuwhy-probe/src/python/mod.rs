@@ -48,6 +48,12 @@ pub fn add_environment(machine: &dyn Machine, environment: &Environment, facts: 
     });
 }
 
+/// The environment's PyTorch, as it describes itself.
+pub(crate) fn torch(machine: &dyn Machine, environment: &Environment) -> Option<Package> {
+    let installed = Installed::read(machine, environment);
+    Some(package(&Finder { machine, environment, installed: &installed }.torch()?.framework))
+}
+
 /// The GPU code of the frameworks and extensions, and what comes of importing each.
 fn add_compiled(
     machine: &dyn Machine,

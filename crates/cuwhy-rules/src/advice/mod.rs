@@ -9,3 +9,5 @@ pub(crate) mod numbers;
 pub(crate) mod python;
 pub mod remedy;
 pub mod switch;
+
+pub use python::accepts_toolkit;

@@ -1,7 +1,7 @@
 //! Fixes that install Python packages.
 
 use cuwhy_model::code::{Image, Target};
-use cuwhy_model::{CommandLine, CudaVersion, Facts, Fix, FrameworkKind, knowledge};
+use cuwhy_model::{BuildSystem, CommandLine, CudaVersion, Facts, Fix, FrameworkKind, knowledge};
 
 use super::install;
 
@@ -131,4 +131,15 @@ pub(crate) fn install(facts: &Facts, kind: FrameworkKind) -> Option<Fix> {
 /// The framework that a package of `Facts::binaries` or `Facts::loads` is.
 pub(crate) fn framework(package: Option<&str>) -> Option<FrameworkKind> {
     FrameworkKind::of_distribution(package?)
+}
+
+/// The CUDA of the PyTorch that this build extends.
+pub fn extended_cuda(facts: &Facts) -> Option<CudaVersion> {
+    facts.package("torch").filter(|_| facts.build_system == Some(BuildSystem::TorchExtension))?.cuda
+}
+
+/// Whether the build accepts a toolkit of this version. `torch.utils.cpp_extension` refuses another major version than
+/// its own, so no experiment with nvcc alone can tell.
+pub fn accepts_toolkit(facts: &Facts, toolkit: Option<CudaVersion>) -> bool {
+    extended_cuda(facts).zip(toolkit).is_none_or(|(torch, toolkit)| torch.major == toolkit.major)
 }

@@ -2,7 +2,7 @@
 
 use cuwhy_model::{
     AnyPath, Arch, BuildSystem, Change, CommandLine, Compile, Facts, Fix, NVCC_APPEND_FLAGS, NvccCommand, Setting,
-    Shell, Version, architecture_options, ccbin_value, toolkit_root,
+    Shell, Version, architecture_options, ccbin_value, phrases, toolkit_root,
 };
 
 use super::hazard;
@@ -69,7 +69,9 @@ pub(crate) fn select_toolset(facts: &Facts, toolset: Version) -> String {
 }
 
 fn place(facts: &Facts, change: &Change) -> Place {
-    let wording = Wording { change, system: facts.build_system, shell: facts.shell() };
+    let is_half_configured =
+        facts.said(phrases!["CMakeDetermineCUDACompiler.cmake", "CMakeTestCUDACompiler.cmake"]).is_some();
+    let wording = Wording { change, system: facts.build_system, shell: facts.shell(), is_half_configured };
     match change {
         _ if hazard::in_change(change) => Place::Told(hazard::WITHHELD.to_owned()),
         Change::HostCompiler(path) => wording.host_compiler(facts, path),
@@ -89,6 +91,8 @@ struct Wording<'a> {
     change: &'a Change,
     system: Option<BuildSystem>,
     shell: Shell,
+    /// CMake stopped while it enabled CUDA, and would keep the other compilers untested.
+    is_half_configured: bool,
 }
 
 fn variables(settings: impl IntoIterator<Item = Setting>) -> Place {
@@ -130,7 +134,8 @@ impl Wording<'_> {
     fn setting(&self) -> Option<Place> {
         let system = self.system?;
         if system == BuildSystem::Cmake {
-            let first = if self.change.swaps_a_tool() { "delete CMakeCache.txt and " } else { "" };
+            let is_stale = self.change.swaps_a_tool() || self.is_half_configured;
+            let first = if is_stale { "delete CMakeCache.txt and " } else { "" };
             let definition = self.code(&[self.change.cmake_entry()?.definition()]);
             return Some(Place::Told(format!("{first}configure with {definition}")));
         }

@@ -3,7 +3,7 @@
 use cuwhy_model::knowledge::{self, Range, Support};
 use cuwhy_model::{AnyPath, Change, Cpu, CudaVersion, Facts, Family, Fix, HostCompiler, Toolkit, Version};
 
-use super::{install, remedy};
+use super::{accepts_toolkit, install, python, remedy};
 
 /// One fix for each other installed compiler that `fits`, the newest first.
 pub fn installed_compilers(facts: &Facts, fits: impl Fn(&HostCompiler) -> bool) -> Vec<Fix> {
@@ -76,10 +76,12 @@ pub fn toolkit_name(facts: &Facts, other: &Toolkit) -> String {
     other.root.as_ref().filter(|_| is_twin).map_or_else(|| other.to_string(), |root| format!("{other} in {root}"))
 }
 
-/// One fix for each other installed toolkit that `fits`, the newest first.
+/// One fix for each other installed toolkit that `fits` and that the build accepts: PyTorch's own, then the newest.
 pub fn installed_toolkits(facts: &Facts, fits: impl Fn(CudaVersion, &Support) -> bool) -> Vec<Fix> {
     let mut toolkits: Vec<_> = facts.toolkits.iter().filter(|toolkit| toolkit.is_usable() && !toolkit.used).collect();
-    toolkits.sort_by_key(|toolkit| std::cmp::Reverse(toolkit.version));
+    toolkits.retain(|toolkit| accepts_toolkit(facts, toolkit.version));
+    let torch = python::extended_cuda(facts);
+    toolkits.sort_by_key(|toolkit| (toolkit.version != torch, std::cmp::Reverse(toolkit.version)));
     let fix = |toolkit: &Toolkit| {
         fits(toolkit.version?, toolkit.support()?).then_some(())?;
         let name = toolkit_name(facts, toolkit);
@@ -90,20 +92,27 @@ pub fn installed_toolkits(facts: &Facts, fits: impl Fn(CudaVersion, &Support) ->
 
 /// Builds with a toolkit that `fits`, where newer ones do.
 pub fn newer_toolkit(facts: &Facts, fits: impl Fn(CudaVersion, &Support) -> bool) -> Vec<Fix> {
-    let first = knowledge::toolkits().iter().find(|(version, support)| fits(*version, support));
-    or_install(installed_toolkits(facts, &fits), facts, first.map(|(version, _)| *version), "newer")
+    let fitting = knowledge::toolkits().iter().filter(|(version, support)| fits(*version, support));
+    or_install(installed_toolkits(facts, &fits), facts, fitting.map(|(version, _)| *version), "newer")
 }
 
 /// Builds with a toolkit that `fits`, where older ones do.
 pub fn older_toolkit(facts: &Facts, fits: impl Fn(CudaVersion, &Support) -> bool) -> Vec<Fix> {
-    let last = knowledge::toolkits().iter().rfind(|(version, support)| fits(*version, support));
-    or_install(installed_toolkits(facts, &fits), facts, last.map(|(version, _)| *version), "older")
+    let fitting = knowledge::toolkits().iter().rev().filter(|(version, support)| fits(*version, support));
+    or_install(installed_toolkits(facts, &fits), facts, fitting.map(|(version, _)| *version), "older")
 }
 
-fn or_install(installed: Vec<Fix>, facts: &Facts, version: Option<CudaVersion>, direction: &str) -> Vec<Fix> {
-    match version {
+/// `fitting` starts with the nearest version.
+fn or_install(
+    installed: Vec<Fix>,
+    facts: &Facts,
+    fitting: impl Iterator<Item = CudaVersion>,
+    direction: &str,
+) -> Vec<Fix> {
+    match fitting.min_by_key(|version| !accepts_toolkit(facts, Some(*version))) {
         Some(version) if installed.is_empty() => {
-            vec![install::toolkit(facts, format!("Build with CUDA {version} or {direction}"), Some(version))]
+            let torch = if accepts_toolkit(facts, Some(version)) { "" } else { ", and a PyTorch that is built for it" };
+            vec![install::toolkit(facts, format!("Build with CUDA {version} or {direction}{torch}"), Some(version))]
         }
         _ => installed,
     }

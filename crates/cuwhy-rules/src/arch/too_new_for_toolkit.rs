@@ -42,6 +42,10 @@ fn refused(facts: &Facts) -> Option<Finding> {
         rest.extend(known.iter().rfind(|own| own.reach == Reach::Plain && own.capability <= arch.capability));
     }
     let older = match rest.last() {
+        Some(newest) if newest.capability > arch.capability => {
+            Fix::new(format!("Leave out sm_{arch}, unless that is your GPU"))
+                .change(Change::Architectures(rest.clone()))
+        }
         Some(newest) => Fix::new(format!("Stop at sm_{newest}; the driver compiles its PTX for newer GPUs"))
             .change(Change::Architectures(rest.clone())),
         None => Fix::new(

@@ -56,3 +56,8 @@ pub fn is_wanted_by_cuda(symbol: &Named) -> bool {
 pub fn static_file(library: &str) -> String {
     if library.ends_with(".lib") { library.to_owned() } else { format!("lib{library}.a") }
 }
+
+/// The libraries whose `CUDA::` target a project links, and that CMake did not find in the toolkit.
+pub fn missing_targets(facts: &Facts) -> impl Iterator<Item = Named<'_>> {
+    super::named(facts, phrases!["CUDA::{w} but the target was not found"])
+}

@@ -45,7 +45,12 @@ pub fn is_about_cuda(facts: &Facts) -> bool {
         || facts.said(phrases!["cuda", "nvcc", "nvidia", "tmpxft", "ptxas", "cicc", ".cu"]).is_some()
 }
 
-/// Whether the line says that the job does without what it misses.
+/// CMake reports so on its probes, such as the one for a GPU. What stops it is a `CMake Error`.
+pub fn is_status_line(hit: &Hit) -> bool {
+    hit.message.text.starts_with("--")
+}
+
+/// Whether the job does without what the line misses.
 pub fn goes_on(hit: &Hit) -> bool {
     let words = [
         "skipping",
@@ -66,5 +71,5 @@ pub fn goes_on(hit: &Hit) -> bool {
         "using cpu",
         "will not be used",
     ];
-    hit.mentions(&words)
+    is_status_line(hit) || hit.mentions(&words)
 }

@@ -3,16 +3,16 @@
 use cuwhy_model::knowledge::status::{INSUFFICIENT_DRIVER, NO_DEVICE};
 use cuwhy_model::{Facts, Hit, phrases};
 
-use super::{loader, programs};
+use super::{goes_on, is_status_line, loader, programs};
 
 /// The check that tells most of them apart.
 pub const SMI: &str = "run `nvidia-smi` in the same place as the program";
 
 /// The driver answers, and has no GPU to offer.
 pub fn no_device(facts: &Facts) -> Option<Hit<'_>> {
-    facts.status(&[NO_DEVICE]).or_else(|| {
+    fatal_status(facts, NO_DEVICE).or_else(|| {
         facts
-            .failed_with(phrases![
+            .all_failed_with(phrases![
                 "No CUDA GPUs are available",
                 "no CUDA-capable device",
                 "No CUDA capable devices",
@@ -24,8 +24,13 @@ pub fn no_device(facts: &Facts) -> Option<Hit<'_>> {
                 "no devices supporting CUDA",
                 "no GPUs found",
             ])
-            .filter(|hit| !super::goes_on(hit))
+            .find(|hit| !goes_on(hit))
     })
+}
+
+fn fatal_status(facts: &Facts, code: u32) -> Option<Hit<'_>> {
+    let reports_it = |hit: &Hit| hit.message.status.is_some_and(|status| status.code == code);
+    facts.transcript.lines().find(|hit| reports_it(hit) && !is_status_line(hit))
 }
 
 /// The driver's own library or tool is not there.
@@ -43,12 +48,13 @@ pub fn no_driver(facts: &Facts) -> Option<Hit<'_>> {
         ])
     });
     let library = || loader::missing(facts).find(|found| loader::is_of_driver(found.name)).map(|found| found.hit);
-    said.or_else(library).or_else(|| programs::missing(facts, |name| name == "nvidia-smi").map(|found| found.hit))
+    let tool = || programs::missing(facts, |name| name == "nvidia-smi").map(|found| found.hit);
+    said.or_else(library).or_else(tool).filter(|hit| !is_status_line(hit))
 }
 
 /// Error 35, which the runtime also gives when it finds no driver at all.
 pub fn insufficient(facts: &Facts) -> Option<Hit<'_>> {
-    facts.status(&[INSUFFICIENT_DRIVER])
+    fatal_status(facts, INSUFFICIENT_DRIVER)
 }
 
 /// A framework says that CUDA is unavailable, and not why.

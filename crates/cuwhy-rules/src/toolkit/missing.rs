@@ -1,7 +1,7 @@
 use cuwhy_model::knowledge::{self, Support};
 use cuwhy_model::{AnyPath, Change, CudaVersion, Fact, Facts, Finding, Fix, Hit, Level, Origin, Severity, phrases};
 
-use crate::advice::{install, remedy, switch};
+use crate::advice::{install, python, remedy, switch};
 use crate::paraphrase;
 use crate::symptoms::{api, compiler, machine, programs, something_failed};
 
@@ -48,8 +48,9 @@ fn nvcc_ran(facts: &Facts) -> Option<String> {
 /// `if_installed` says how to reach a toolkit that is there after all.
 fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> Finding {
     let mut fixes = switch::installed_toolkits(facts, |_, _| true);
+    let refused = refused_toolkits(facts).filter(|_| fixes.is_empty());
     if fixes.is_empty() {
-        fixes.extend(if_installed);
+        fixes.extend(if_installed.filter(|_| refused.is_none()));
         let wanted = facts.package("torch").and_then(|torch| torch.cuda);
         let name = wanted.map_or_else(
             || "the CUDA toolkit".to_owned(),
@@ -62,7 +63,15 @@ fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> F
     );
     let image = (facts.in_container() && !facts.toolkits.iter().any(|toolkit| toolkit.is_usable()))
         .then_some("In Docker, only the `devel` images hold nvcc.");
-    Finding::certain(title).explains(hit).fixes(fixes).notes(confusion).notes(image)
+    Finding::certain(title).explains(hit).fixes(fixes).notes(refused).notes(confusion).notes(image)
+}
+
+/// Why the toolkits that are installed will not do.
+fn refused_toolkits(facts: &Facts) -> Option<String> {
+    let torch = python::extended_cuda(facts)?;
+    let installed = facts.toolkits.iter().filter(|toolkit| toolkit.is_usable());
+    let newest = installed.filter_map(|toolkit| toolkit.version).filter(|own| own.major != torch.major).max()?;
+    Some(format!("CUDA {newest} is installed, but this PyTorch builds extensions with CUDA {} only.", torch.major))
 }
 
 fn nvcc_not_found(facts: &Facts, hit: Hit, title: &str) -> Finding {
@@ -125,9 +134,7 @@ fn not_located(facts: &Facts) -> Option<Finding> {
         "Could not find any cuda.h matching",
     ]);
     // Configure scripts also say these in passing, and then build for the CPU.
-    let is_fatal = |hit: &Hit| {
-        hit.message.may_be_failure() && !hit.message.text.starts_with("--") && !crate::symptoms::goes_on(hit)
-    };
+    let is_fatal = |hit: &Hit| hit.message.may_be_failure() && !crate::symptoms::goes_on(hit);
     let is_echo = |hit: &Hit| hit.phrase.ends_with("COMPILER not set");
     let best = hits.filter(|hit| hit.message.level != Level::Quoted).min_by_key(|hit| (!is_fatal(hit), is_echo(hit)));
     let hit = best.filter(|hit| is_fatal(hit) || something_failed(facts))?;

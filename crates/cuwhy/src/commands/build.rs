@@ -1,5 +1,6 @@
 //! `cuwhy build`: runs a build, and when it fails, finds the cause and proves a fix.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -125,7 +126,8 @@ fn shortened(command: &str) -> String {
     }
 }
 
-/// Several faults share one corrected command, which is shown after the last of them.
+/// Several faults share one corrected command, which is shown after the last of them. Advice that several fixes
+/// of one fault share is shown after the first.
 fn with_each_command_once(findings: &[Finding]) -> Vec<Finding> {
     let mut shown = findings.to_vec();
     for (index, finding) in shown.iter_mut().enumerate() {
@@ -135,6 +137,10 @@ fn with_each_command_once(findings: &[Finding]) -> Vec<Finding> {
             fix.command = None;
             fix.for_good.take_if(|own| last.for_good.as_ref().is_some_and(|advice| advice.contains(own.as_str())));
             fix.summary.push_str(" The command is below.");
+        }
+        let mut said = HashSet::new();
+        for fix in &mut finding.fixes {
+            fix.for_good.take_if(|advice| !said.insert(advice.clone()));
         }
     }
     shown

@@ -47,3 +47,38 @@ fn an_error_that_meson_hides_is_brought_to_light() {
     let workshop = project(&["standard-12.4", "gcc-14"], "").file("meson.build", "project('p', 'cuda')\n");
     workshop.is_cured("meson setup build", &["host.too-new"], "stand-in");
 }
+
+/// `project()` finds every compiler before it tests any, and CUDA's comes last.
+#[test]
+fn a_half_configured_folder_is_mended_and_keeps_its_options() {
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(p CXX CUDA)\nadd_library(k k.cu)\n\
+        target_compile_features(k PRIVATE cxx_std_17)\n";
+    let workshop = project(&["standard-12.4", "gcc-14"], "").file("CMakeLists.txt", lists);
+    workshop.sh("cmake -B build -G Ninja -DMINE:BOOL=ON").fails();
+    workshop.is_cured("cmake -B build", &["host.too-new"], "stand-in");
+    workshop.sh("grep -x MINE:BOOL=ON build/CMakeCache.txt").succeeds();
+}
+
+#[test]
+fn a_status_line_about_the_gpu_is_not_blamed_for_a_missing_library() {
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(p CXX)\nfind_package(CUDAToolkit)\n\
+        message(STATUS \"native: No CUDA devices found.\")\n\
+        message(STATUS \"the probe failed: CUDA driver version is insufficient for CUDA runtime version\")\n\
+        add_library(k k.cpp)\ntarget_link_libraries(k CUDA::cublas)\n";
+    let workshop = project(&["standard-13.0", "standard-12.4"], "").file("CMakeLists.txt", lists).file("k.cpp", "");
+    let report = workshop.build("cmake -B build -G Ninja");
+    assert_eq!(report.causes(), ["toolkit.incomplete"]);
+    // The other toolkit has no cuBLAS either, and no compiler was called.
+    assert!(!report.says("Use CUDA 12.4") && !report.says("verbose"), "{:#}", report.0);
+}
+
+#[test]
+fn an_edited_list_names_no_architecture_twice() {
+    let workshop = project(&["standard-12.4"], "");
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\n\
+        set(CMAKE_CUDA_ARCHITECTURES 90 100 120)\nadd_library(k k.cu)\n";
+    let workshop = workshop.file("CMakeLists.txt", lists);
+    workshop.sh("cmake -B build -G Ninja").succeeds();
+    workshop.is_cured("ninja -C build", &["arch.too-new-for-toolkit"], "failed-step");
+    workshop.sh("grep -F 'set(CMAKE_CUDA_ARCHITECTURES 90)' CMakeLists.txt").succeeds();
+}

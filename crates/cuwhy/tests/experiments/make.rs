@@ -64,3 +64,20 @@ fn where_a_change_goes_is_told_apart_from_its_proof() {
     let text = workshop.sh("$CUWHY build --budget 10m -- make").fails().text();
     assert!(text.contains("  how       add `-lcudart`") && !text.contains(".: "), "{text}");
 }
+
+#[test]
+fn a_change_of_tools_that_meets_a_second_fault_is_kept_unverified() {
+    for (toolchains, flags, cause, fix) in [
+        (["cuda-12.4", "gcc-14"], "", "host.too-new", "Use gcc"),
+        (["cuda-12.4", "cuda-13.0"], "-arch=sm_120", "arch.too-new-for-toolkit", "Use CUDA 13.0"),
+    ] {
+        let makefile = format!("app:\n\tnvcc {flags} k.cu -lcublas -o app\n");
+        let workshop = Workshop::with(&toolchains).file("Makefile", &makefile).file("k.cu", "#include <cublas_v2.h>\n");
+        let report = workshop.build("make");
+        assert_eq!(report.causes(), [cause, "toolkit.incomplete"], "{:#}", report.0);
+        let first = report.fixes().next().unwrap();
+        assert!(first["summary"].as_str().unwrap().starts_with(fix) && first["verified"] == false, "{first:#}");
+        let pasted = workshop.sh(first["command"].as_str().unwrap()).fails().text();
+        assert!(pasted.contains("cublas_v2.h") && !pasted.to_lowercase().contains("unsupported"), "{pasted}");
+    }
+}

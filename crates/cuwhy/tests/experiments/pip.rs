@@ -35,3 +35,36 @@ fn the_variable_that_holds_the_architecture_is_changed() {
     let command = workshop.is_cured(&format!("{INSTALL} ."), &["arch.dropped-by-toolkit"], "failed-step");
     assert!(command.starts_with("CUDA_ARCH=sm_75 pip install"), "{command}");
 }
+
+/// Stands in for PyTorch's builder, whose wheel is too large for these tests: it makes the same two checks.
+const BUILDER: &str = r#"import os, subprocess
+from torch.version import cuda
+
+home = os.environ.get("CUDA_HOME")
+if not home:
+    raise OSError("CUDA_HOME environment variable is not set. Please set it to your CUDA install root.")
+assert f"release {cuda.split('.')[0]}." in subprocess.check_output([f"{home}/bin/nvcc", "-V"], text=True)
+"#;
+
+fn extension(toolkits: &[&str], cuda: &str) -> Workshop {
+    Workshop::with(&[toolkits, &["build-tools"]].concat())
+        .variable("PYTHONDONTWRITEBYTECODE", "1")
+        .file("my site/torch/version.py", &format!("__version__ = '2.9.0'\ncuda = '{cuda}'\n"))
+        .file("my site/torch/utils/cpp_extension.py", BUILDER)
+        .file(
+            "setup.py",
+            "import os, sys\nsys.path.insert(0, os.path.abspath('my site'))\nimport torch.utils.cpp_extension\n",
+        )
+}
+
+#[test]
+fn only_a_toolkit_that_pytorch_accepts_is_offered() {
+    let workshop = extension(&["cuda-12.0", "cuda-13.0", "cuda-12.4"], "12.4");
+    let report = workshop.build("python setup.py");
+    assert!(report.says("Use CUDA 12.4") && !report.says("CUDA 13.0"), "{:#}", report.0);
+    workshop.sh(report.fixes().next().unwrap()["command"].as_str().unwrap()).succeeds();
+
+    let report = extension(&["cuda-12.4", "cuda-12.0"], "13.0").build("python setup.py");
+    assert!(report.says("Install CUDA 13.0") && report.says("with CUDA 13 only"), "{:#}", report.0);
+    assert!(!report.says("Use CUDA") && !report.says("verbose"), "{:#}", report.0);
+}

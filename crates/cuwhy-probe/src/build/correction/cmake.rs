@@ -129,9 +129,6 @@ impl Settings {
 
     /// The user's `command`, with what must be run before it.
     pub fn commands(&self, project: &Project<'_>, mut command: CommandLine) -> Vec<CommandLine> {
-        if self.names.is_empty() {
-            return vec![command];
-        }
         let cmake = match self.tree.get("CMAKE_COMMAND") {
             _ if project.program() == "cmake" => &command.words[0],
             Some(own) if lookup::find(project.machine, "cmake").is_none() => own,
@@ -139,8 +136,8 @@ impl Settings {
         }
         .to_owned();
         let mut commands = Vec::new();
-        let stale = self.tree.remembered_compilers(project.machine);
-        if self.new_compiler && !stale.is_empty() {
+        let stale = self.tree.stale_compilers(project.machine, self.new_compiler);
+        if !stale.is_empty() && !command.words.iter().any(|word| word.contains("--fresh")) {
             commands
                 .push(CommandLine::new([&cmake, "-E", "remove"]).args(stale.iter().map(|file| project.relative(file))));
         }
@@ -154,7 +151,7 @@ impl Settings {
         if configures(project) {
             self.drop_definitions(&mut command.words);
             command.words.extend(arguments);
-        } else {
+        } else if !arguments.is_empty() {
             let configure = CommandLine { variables: command.variables.clone(), words: vec![cmake] };
             commands.push(configure.args(arguments).args([project.relative(&self.tree.folder)]));
         }

@@ -11,6 +11,8 @@ const BUILD_FILES: &[&str] =
 const BUILD_ENDINGS: &[&str] = &[".mk", ".sh", ".bat", ".cmd", ".ps1"];
 /// Marks the recipes that an added option goes into.
 const COMPILES: &str = " -c ";
+/// Between the items of a list.
+const SEPARATORS: [char; 3] = [' ', ';', ','];
 /// An option that stands on more lines is for the user to track down.
 const MOST_LINES: usize = 12;
 
@@ -72,7 +74,10 @@ pub fn edit_file(corrector: &Corrector<'_, '_>, correction: &mut Correction, wan
     if found.is_empty() || found.len() > MOST_LINES {
         return None;
     }
-    correction.edits.extend(found);
+    for edit in found {
+        let edit = edit.without_twin(&correction.edits).unwrap_or(edit);
+        correction.edits.push(edit);
+    }
     correction.lasting.push("Keep the edit".to_owned());
     let Change::Architectures(archs) = &wanted.change else { return Some(Reach::Judged) };
     // The edit keeps the form of each option, which the change itself does not.
@@ -155,6 +160,27 @@ impl Edit {
         let old = listed.into_iter().find(|form| is_list && line.text.contains(form)).unwrap_or_else(|| old.to_owned());
         Some(Self { line: line.clone(), old, new: new.to_owned() })
     }
+
+    /// Takes an architecture out of a list that has its replacement already, once the `earlier` edits are made.
+    fn without_twin(&self, earlier: &[Self]) -> Option<Self> {
+        let own = earlier.iter().filter(|edit| edit.line == self.line);
+        let text = own.fold(self.line.text.clone(), |text, edit| text.replace(&edit.old, &edit.new));
+        let items: Vec<&str> = text.split(|c: char| !c.is_alphanumeric() && !"_.-".contains(c)).collect();
+        let bare = |item: &'_ str| item.trim_end_matches("-real").trim_end_matches("-virtual").to_owned();
+        let item = items.iter().find(|item| bare(item) == self.old)?;
+        if text.matches(&self.old).count() > 1 || !items.contains(&item.replacen(&self.old, &self.new, 1).as_str()) {
+            return None;
+        }
+        // A separator goes with it, and only one that leads to another architecture.
+        let archs = items.iter().filter(|other| bare(other).parse::<Arch>().is_ok());
+        let mut sides = archs.flat_map(|other| {
+            let before = SEPARATORS.map(|gap| (format!("{item}{gap}{other}"), format!("{item}{gap}")));
+            let after = SEPARATORS.map(|gap| (format!("{other}{gap}{item}"), format!("{gap}{item}")));
+            before.into_iter().chain(after)
+        });
+        let (_, old) = sides.find(|(pair, _)| text.contains(pair))?;
+        Some(Self { line: self.line.clone(), old, new: String::new() })
+    }
 }
 
 /// One sentence for each line that is edited.
@@ -162,7 +188,7 @@ pub fn describe(project: &Project<'_>, edits: &[Edit]) -> Vec<String> {
     let mut edits: Vec<&Edit> = edits.iter().collect();
     edits.sort_by_key(|edit| (&edit.line.file, edit.line.number));
     let change = |edit: &&Edit| match edit.new.as_str() {
-        "" => format!("`{}` has to go", edit.old),
+        "" => format!("`{}` has to go", edit.old.trim_matches(SEPARATORS)),
         new => format!("`{}` has to become `{}`", edit.old.trim(), new.trim()),
     };
     let sentence = |edits: &[&Edit]| {

@@ -1,0 +1,32 @@
+//! The PyTorch that builds an extension, which decides the toolkits that will do.
+
+use cuwhy_model::{AnyPath, Package};
+
+use super::project::Project;
+use crate::lookup;
+use crate::python::{self, Environment};
+
+/// What a traceback and a compiler's call show of it, after the folder of installed packages.
+const PARTS: [&str; 2] = ["/torch/utils/cpp_extension.py", "/torch/include"];
+
+/// `None` where the output names one that is gone: pip may have installed it for this build alone.
+pub fn of_build(project: &Project<'_>) -> Option<Package> {
+    let machine = project.machine;
+    let output = if machine.is_windows() { project.output.replace('\\', "/") } else { project.output.clone() };
+    let Some(front) = output.lines().find_map(|line| PARTS.iter().find_map(|part| Some(line.split_once(part)?.0)))
+    else {
+        return python::torch(machine, &environment(project)?);
+    };
+    // The path may hold spaces, so each place where it could start is tried.
+    let starts = front.rmatch_indices([' ', '"', '\'']).map(|(at, _)| &front[at + 1..]).chain([front]);
+    let sites = starts.map(|site| AnyPath::new(site.trim_start_matches("-I"))).filter(lookup::is_absolute);
+    sites.map(|site| Environment::of_site(&site)).find_map(|site| python::torch(machine, &site))
+}
+
+/// That of the user's `python`, or of the one beside their `pip`.
+fn environment(project: &Project<'_>) -> Option<Environment> {
+    let (machine, name) = (project.machine, project.program());
+    let program = lookup::resolve(machine, project.command.words.first()?)?;
+    let own = if name.starts_with("pip") { program.ancestors().nth(2)? } else { program };
+    Environment::named(machine, &own).ok().or_else(|| Environment::active(machine))
+}
