@@ -25,16 +25,17 @@ pub fn pinpoint(machine: &dyn Machine, traced: &mut Traced, options: &Options) {
     let mut rerun = Rerun::default();
     if needs_blocking(run, call) {
         let job = Job::new(&program).args(&run.command[1..]).limit(limit);
-        match with_blocking_launches(machine, job, call.code, options) {
+        match with_blocking_launches(machine, job, call, options) {
             Ok(failure) => rerun.failure = Some(failure),
             Err(trouble) => rerun.troubles.push(trouble),
         }
     }
     if call.fault.is_some() && call.code != ASSERT {
-        let suspects = rerun.failure.as_ref().filter(|again| again.kernel.is_some()).map_or_else(
-            || call.fault.iter().flat_map(|fault| &fault.suspects).flat_map(|launch| &launch.kernels).collect(),
-            |again| Vec::from_iter(&again.kernel),
-        );
+        let suspects = rerun
+            .failure
+            .as_ref()
+            .filter(|again| again.kernel.is_some())
+            .map_or_else(|| call.suspect_kernels().collect(), |again| Vec::from_iter(&again.kernel));
         let symbols: Vec<&str> = suspects.iter().map(|kernel| kernel.symbol.as_str()).collect();
         let command = [program.to_string()].into_iter().chain(run.command[1..].iter().cloned());
         match with_sanitizer(machine, command, &symbols, limit) {
@@ -45,9 +46,9 @@ pub fn pinpoint(machine: &dyn Machine, traced: &mut Traced, options: &Options) {
     run.rerun = Some(rerun);
 }
 
-fn first_failure(processes: &[Process], code: u32) -> Option<&FailedCall> {
+fn first_like<'a>(processes: &'a [Process], call: &FailedCall) -> Option<&'a FailedCall> {
     let calls = processes.iter().flat_map(|process| &process.failures);
-    calls.filter(|call| call.code == code).min_by_key(|call| call.time)
+    calls.filter(|again| again.is_same_error(call)).min_by_key(|again| again.time)
 }
 
 /// For Python's line, or to choose among launches.
@@ -56,12 +57,17 @@ fn needs_blocking(run: &Run, call: &FailedCall) -> bool {
     is_python || call.fault.as_ref().is_some_and(|fault| !fault.exact || fault.suspects.len() != 1)
 }
 
-fn with_blocking_launches(machine: &dyn Machine, job: Job, code: u32, options: &Options) -> Result<FailedCall, String> {
+fn with_blocking_launches(
+    machine: &dyn Machine,
+    job: Job,
+    call: &FailedCall,
+    options: &Options,
+) -> Result<FailedCall, String> {
     let _step = progress::step("running again with blocking launches");
     let tracer = Tracer::new(machine, &Options { no_markers: false, ..options.clone() })?;
     let job = job.envs(&tracer.variables).env(variables::PYTHON, Some("1")).env("CUDA_LAUNCH_BLOCKING", Some("1"));
     let ending = machine.run(&job).ending;
-    first_failure(&tracer.processes(), code).cloned().ok_or_else(|| match ending {
+    first_like(&tracer.processes(), call).cloned().ok_or_else(|| match ending {
         Ending::Code(_) | Ending::Signal(_) => "With blocking launches and no input, the failure did not come again. \
             That points to a race between streams, unless the program depends on chance or on its input."
             .to_owned(),

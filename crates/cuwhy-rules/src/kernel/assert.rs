@@ -1,6 +1,8 @@
 use cuwhy_model::knowledge::status::ASSERT;
 use cuwhy_model::{Facts, Finding, phrases};
 
+use crate::symptoms::kernel;
+
 rule! {
     /// An assert in a kernel failed.
     ///
@@ -9,7 +11,7 @@ rule! {
     ///
     /// ## How to tell
     ///
-    /// - `device-side assert triggered` (error 710)
+    /// - `device-side assert triggered` (error 710), or now and then `unspecified launch failure` (719)
     /// - Above it: `block: [0,0,0], thread: [5,0,0] Assertion ... failed`. Notebooks print that to the server's terminal.
     ///
     /// ## How to fix
@@ -50,7 +52,7 @@ fn triggered(facts: &Facts) -> Option<Finding> {
     if facts.said(phrases!["assert failed as expected", "as expected, CUDA error"]).is_some() {
         return None;
     }
-    let assertion = facts.said(phrases!["thread: [{}] Assertion {t} failed", "thread: [{}] Assertion"]);
+    let assertion = kernel::failed_assertion(facts);
     let reported = facts.status(&[ASSERT]);
     let meaning =
         assertion.as_ref().and_then(|hit| MEANINGS.iter().find(|(marks, _)| hit.mentions(marks))).map(|(_, fix)| *fix);

@@ -5,6 +5,7 @@ pub mod architecture;
 pub mod compiler;
 pub mod crash;
 pub mod feature;
+pub mod kernel;
 pub mod linker;
 pub mod loader;
 pub mod machine;

@@ -23,9 +23,10 @@ pub(crate) fn illegal_address(facts: &Facts) -> Vec<Finding> {
             HARDWARE_STACK_ERROR => {
                 ("overflowed or damaged its stack", "Check recursion and the indices into local arrays.")
             }
-            _ if is_vague => {
-                ("crashed", "Check for __trap(), deep recursion, indices into shared memory and misused barriers.")
-            }
+            _ if is_vague => (
+                "crashed",
+                "Check for __trap() or a failed assert, deep recursion, indices into shared memory and misused barriers.",
+            ),
             _ => (
                 "read or wrote memory that it may not",
                 "Check the kernel's indices against the sizes allocated, and that each pointer is to live GPU memory.",

@@ -4,7 +4,7 @@ use cuwhy_model::knowledge::status::*;
 use cuwhy_model::run::{FailedCall, Process, Run};
 use cuwhy_model::{Facts, Severity};
 
-use super::severity::{severity, uses_lost_pointer};
+use super::severity::{is_assert, severity, uses_lost_pointer};
 
 /// More independent failures than this are not worth reading before the first are fixed.
 const SHOWN: usize = 10;
@@ -15,6 +15,7 @@ pub(super) struct Incident<'a> {
     pub process: &'a Process,
     pub call: &'a FailedCall,
     pub severity: Severity,
+    is_assert: bool,
     /// Later failures that follow from it.
     pub echoes: Vec<&'a FailedCall>,
     /// How many other processes failed the same way.
@@ -41,7 +42,7 @@ pub(super) enum Kind {
 impl Incident<'_> {
     pub fn kind(&self) -> Kind {
         match self.call.code {
-            ASSERT => Kind::Assert,
+            _ if self.is_assert => Kind::Assert,
             LAUNCH_TIMEOUT => Kind::Timeout,
             ILLEGAL_ADDRESS | HARDWARE_STACK_ERROR..=LAUNCH_FAILURE | TENSOR_MEMORY_LEAK => Kind::IllegalAddress,
             LAUNCH_OUT_OF_RESOURCES => Kind::Resources,
@@ -80,7 +81,10 @@ pub(super) fn incidents(facts: &Facts) -> Vec<Incident<'_>> {
             let Some(severity) = severity(facts, run, call, &process.failures[position + 1..]) else { continue };
             match all[first..].iter_mut().find(|earlier| earlier.severity >= severity && follows(call, earlier.call)) {
                 Some(earlier) => earlier.echoes.push(call),
-                None => all.push(Incident { run, process, call, severity, echoes: Vec::new(), twins: 0, index: 0 }),
+                None => {
+                    let (is_assert, echoes) = (is_assert(facts, run, call), Vec::new());
+                    all.push(Incident { run, process, call, severity, is_assert, echoes, twins: 0, index: 0 });
+                }
             }
         }
     }

@@ -140,5 +140,7 @@ fn absorb(traced: &mut Finding, other: Finding) {
         traced.fixes.splice(..usize::from(meaning.is_some()), meaning);
     }
     let unheard = other.explains.into_iter().take(1).find(|symptom| !traced.explains.contains(symptom));
-    traced.explains.extend(unheard);
+    // A line about the cause tells more than the echoes that were folded in before.
+    let at = if traced.cause == other.cause { traced.explains.len().min(1) } else { traced.explains.len() };
+    traced.explains.splice(at..at, unheard);
 }

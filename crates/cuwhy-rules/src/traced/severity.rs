@@ -4,6 +4,8 @@ use cuwhy_model::knowledge::status::*;
 use cuwhy_model::run::{FailedCall, Memory, Run};
 use cuwhy_model::{Facts, Severity};
 
+use crate::symptoms::kernel;
+
 /// Answers more than failures: the runtime is unloading, something is already so, or is not supported.
 const ANSWERS: [u32; 10] = [
     CUDART_UNLOADING,
@@ -45,7 +47,7 @@ struct Sequel<'a> {
 pub(super) fn severity(facts: &Facts, run: &Run, call: &FailedCall, later: &[FailedCall]) -> Option<Severity> {
     let (failed, printed) = (run.status != 0, facts.status(&[call.code]).is_some());
     let sequel = Sequel { call, later, failed, printed };
-    if call.code == ASSERT {
+    if is_assert(facts, run, call) {
         // Tests trip asserts on purpose.
         error_or(failed, if printed || call.read { Severity::Note } else { Severity::Warning })
     } else if call.fault.is_some() {
@@ -72,6 +74,17 @@ pub(super) fn severity(facts: &Facts, run: &Run, call: &FailedCall, later: &[Fai
     } else {
         error_if(!call.read || printed || failed)
     }
+}
+
+/// Now and then the driver reports a failed assert as error 719. The kernel has still printed its condition, which
+/// belongs to this call unless another process has claimed it for another kernel.
+pub(super) fn is_assert(facts: &Facts, run: &Run, call: &FailedCall) -> bool {
+    if call.code != LAUNCH_FAILURE || kernel::failed_assertion(facts).is_none() {
+        return call.code == ASSERT;
+    }
+    let failures = run.processes.iter().flat_map(|process| &process.failures);
+    let mut asserts = failures.filter(|other| other.code == ASSERT).peekable();
+    asserts.peek().is_none() || asserts.any(|other| other.suspect_kernels().eq(call.suspect_kernels()))
 }
 
 impl Sequel<'_> {

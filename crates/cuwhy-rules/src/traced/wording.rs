@@ -64,7 +64,7 @@ impl Incident<'_> {
     /// The same failure, as `--pinpoint` saw it.
     pub fn again(&self) -> Option<&FailedCall> {
         let again = self.run.rerun.as_ref()?.failure.as_ref()?;
-        Some(again).filter(|again| self.index == 0 && again.code == self.call.code)
+        Some(again).filter(|again| self.index == 0 && again.is_same_error(self.call))
     }
 
     pub fn place(&self) -> Place {
@@ -81,13 +81,10 @@ impl Incident<'_> {
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
-        let kernels = |call: &FailedCall| -> Vec<Kernel> {
-            let suspects = call.fault.iter().flat_map(|fault| &fault.suspects);
-            suspects.flat_map(|launch| launch.kernels.clone()).collect()
-        };
         let same_call = || (&self.call.kernel, self.place()) == (&other.call.kernel, other.place());
-        self.call.code == other.call.code
-            && kernels(self.call) == kernels(other.call)
+        self.call.is_same_error(other.call)
+            && self.kind() == other.kind()
+            && self.call.suspect_kernels().eq(other.call.suspect_kernels())
             && (self.call.fault.is_some() || same_call())
     }
 

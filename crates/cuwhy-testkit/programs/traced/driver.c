@@ -28,6 +28,7 @@ static char watched[4];
 static void (*logger)(void *, int, const char *, size_t);
 static void *logger_data;
 static int faulted, markers;
+int fault_code = 700;
 
 static int report(int id, int is_exit, const void *arguments, int status, const char *symbol) {
     CallbackData data = {is_exit, call_names[id], arguments, &status, symbol, &faulted};
@@ -53,7 +54,7 @@ int launch(const char *function, unsigned threads, size_t stream) {
 
 int cuCtxSynchronize(void) {
     report(2, 0, NULL, 0, NULL);
-    return report(2, 1, NULL, faulted ? 700 : 0, NULL);
+    return report(2, 1, NULL, faulted ? fault_code : 0, NULL);
 }
 
 int cuMemAlloc_v2(void **pointer, size_t bytes) {
@@ -85,7 +86,7 @@ int cuMemGetInfo_v2(size_t *free, size_t *total) { return *free = *total = 1 << 
 int cuMemHostAlloc(void **host, size_t bytes, unsigned flags) { return *host = calloc(1, bytes), 0; }
 int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) { return *device = host, 0; }
 int cuCtxPushCurrent_v2(void *context) { return 0; }
-int cuStreamQuery(size_t stream) { return faulted ? 700 : 0; }
+int cuStreamQuery(size_t stream) { return faulted ? fault_code : 0; }
 
 // What the stand-in for CUPTI forwards to.
 int subscribe(void *callback) { return subscriber ? 39 : (subscriber = callback, 0); }

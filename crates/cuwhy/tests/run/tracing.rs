@@ -140,6 +140,17 @@ fn only_pinpoint_runs_python_again_and_it_gives_the_line() {
 }
 
 #[test]
+fn a_fault_that_comes_again_with_another_code_is_the_same_fault() {
+    let sandbox = with_driver();
+    let script = "import ctypes, os\ncuda = ctypes.CDLL('./libcuda.so.1')\ncuda.cuInit(0)\n\
+        ctypes.c_int.in_dll(cuda, 'fault_code').value = 717 if 'CUDA_LAUNCH_BLOCKING' in os.environ else 700\n\
+        cuda.launch(b'stray', 32, ctypes.c_size_t(0)); cuda.cuCtxSynchronize()\n";
+    sandbox.write("train.py", script);
+    let (_, report) = report(&mut run(&sandbox, "--format json --pinpoint python3 train.py"));
+    assert!(report["findings"][0]["location"]["line"] == 5 && !says(&report, "did not come again"), "{report:#}");
+}
+
+#[test]
 fn the_windows_library_loads_and_traces_under_wine() {
     let mut windows = Windows::new();
     traced::build_for_windows(&windows.files.path());

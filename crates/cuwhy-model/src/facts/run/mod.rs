@@ -154,6 +154,16 @@ impl FailedCall {
         is_about_image || matches!(self.code, INVALID_DEVICE_FUNCTION | SYMBOL_NOT_FOUND)
     }
 
+    /// One fault can come with several codes: 700 or 717, and 710 or 719 (seen on driver 580).
+    pub fn is_same_error(&self, other: &Self) -> bool {
+        self.code == other.code || (self.fault.is_some() && other.fault.is_some())
+    }
+
+    /// The kernels of the launches that may have faulted.
+    pub fn suspect_kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.fault.iter().flat_map(|fault| &fault.suspects).flat_map(|launch| &launch.kernels)
+    }
+
     /// Whether the function's name holds one of these words.
     pub fn is_one_of(&self, words: &[&str]) -> bool {
         self.api.as_ref().is_some_and(|api| words.iter().any(|word| api.contains(word)))
