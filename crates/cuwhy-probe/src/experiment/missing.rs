@@ -1,7 +1,6 @@
 //! A file of CUDA's that a call does not find. The rules can only guess whether it is installed; this looks.
 
 use cuwhy_model::{AnyPath, Certainty, Change, Facts, Finding, Fix, Origin, Toolkit, toolkit_root};
-use cuwhy_rules::advice::accepts_toolkit;
 use cuwhy_rules::{missing_headers, missing_libraries, missing_targets};
 
 use super::{Call, EXPERIMENT};
@@ -22,7 +21,7 @@ enum File<'a> {
 pub fn look_up(machine: &dyn Machine, call: &Call, facts: &Facts, findings: &mut Vec<Finding>) {
     let is_about_it = |finding: &Finding| finding.is_error() && CAUSES.contains(&finding.cause);
     if call.is_nvcc() && call.program(machine).is_none() {
-        return offer_default_toolkit(facts, findings);
+        return;
     }
     let header = missing_headers(facts).map(|found| (File::Header(found.name), found.hit));
     let library =
@@ -40,18 +39,6 @@ pub fn look_up(machine: &dyn Machine, call: &Call, facts: &Facts, findings: &mut
     if let Some(finding) = not_searched(machine, call, facts, file) {
         findings.retain(|finding| !is_about_it(finding));
         findings.insert(0, finding.explains(hit));
-    }
-}
-
-/// The rules offer only other toolkits than the one that is found by default. A call that names no real nvcc has not
-/// used that one either, and it is the best choice.
-fn offer_default_toolkit(facts: &Facts, findings: &mut [Finding]) {
-    let toolkit = facts.toolkit().filter(|toolkit| toolkit.is_usable() && accepts_toolkit(facts, toolkit.version));
-    let finding = findings.iter_mut().find(|finding| finding.cause == "toolkit.missing");
-    if let Some((toolkit, finding)) = toolkit.zip(finding)
-        && let Some(nvcc) = toolkit.nvcc.clone()
-    {
-        finding.fixes.insert(0, Fix::new(format!("Use {toolkit}, which is installed")).change(Change::Nvcc(nvcc)));
     }
 }
 

@@ -1,7 +1,9 @@
 use cuwhy_model::knowledge::{self, Support};
-use cuwhy_model::{AnyPath, Change, CudaVersion, Fact, Facts, Finding, Fix, Hit, Level, Origin, Severity, phrases};
+use cuwhy_model::{
+    AnyPath, BuildSystem, Change, CudaVersion, Fact, Facts, Finding, Fix, Hit, Level, Origin, Severity, phrases,
+};
 
-use crate::advice::{install, python, remedy, switch};
+use crate::advice::{accepts_toolkit, install, python, remedy, switch};
 use crate::paraphrase;
 use crate::symptoms::{api, compiler, machine, programs, something_failed};
 
@@ -45,9 +47,10 @@ fn nvcc_ran(facts: &Facts) -> Option<String> {
         .map(|_| "a missing toolkit (nvcc ran)".to_owned())
 }
 
-/// `if_installed` says how to reach a toolkit that is there after all.
-fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> Finding {
-    let mut fixes = switch::installed_toolkits(facts, |_, _| true);
+/// `best` comes before the other installed toolkits. `if_installed` says how to reach one that was not seen.
+fn finding(facts: &Facts, hit: Hit, title: &str, best: Option<Fix>, if_installed: Option<Fix>) -> Finding {
+    let mut fixes = Vec::from_iter(best);
+    fixes.extend(switch::installed_toolkits(facts, |_, _| true));
     let refused = refused_toolkits(facts).filter(|_| fixes.is_empty());
     if fixes.is_empty() {
         fixes.extend(if_installed.filter(|_| refused.is_none()));
@@ -63,7 +66,23 @@ fn finding(facts: &Facts, hit: Hit, title: &str, if_installed: Option<Fix>) -> F
     );
     let image = (facts.in_container() && !facts.toolkits.iter().any(|toolkit| toolkit.is_usable()))
         .then_some("In Docker, only the `devel` images hold nvcc.");
-    Finding::certain(title).explains(hit).fixes(fixes).notes(refused).notes(confusion).notes(image)
+    let mut dead_ends = facts.machine.iter().flat_map(|machine| &machine.dead_ends);
+    let finding =
+        dead_ends.find(|folder| misled(facts, &hit, folder)).map_or_else(|| Finding::certain(title), dead_end);
+    finding.explains(hit).fixes(fixes).notes(refused).notes(confusion).notes(image)
+}
+
+/// A build that found no toolkit has not used the one that is found by default either, and it is the best choice.
+fn default_toolkit(facts: &Facts) -> Option<Fix> {
+    let toolkit = facts.toolkit().filter(|toolkit| toolkit.is_usable() && accepts_toolkit(facts, toolkit.version))?;
+    Some(Fix::new(format!("Use {toolkit}, which is installed")).change(Change::Nvcc(toolkit.nvcc.clone()?)))
+}
+
+/// Whether the build looked in the `folder` that a variable names.
+fn misled(facts: &Facts, hit: &Hit, folder: &Fact<AnyPath>) -> bool {
+    let is_read_by_torch = ["CUDA_HOME", "CUDA_PATH"].contains(&folder.origin.source.as_str());
+    hit.message.text.contains(folder.value.join("bin").as_str())
+        || (is_read_by_torch && facts.build_system == Some(BuildSystem::TorchExtension))
 }
 
 /// Why the toolkits that are installed will not do.
@@ -74,7 +93,7 @@ fn refused_toolkits(facts: &Facts) -> Option<String> {
     Some(format!("CUDA {newest} is installed, but this PyTorch builds extensions with CUDA {} only.", torch.major))
 }
 
-fn nvcc_not_found(facts: &Facts, hit: Hit, title: &str) -> Finding {
+fn nvcc_not_found(facts: &Facts, hit: Hit, title: &str, best: Option<Fix>) -> Finding {
     let if_installed = if facts.on_windows() || hit.mentions(&["recognized"]) {
         Some(Fix::new("If the toolkit is installed, open a new prompt, and see that its bin folder is on PATH"))
     } else {
@@ -82,7 +101,7 @@ fn nvcc_not_found(facts: &Facts, hit: Hit, title: &str) -> Finding {
         let then = remedy::instruction(facts, &Change::Nvcc(usual.clone()));
         (!facts.system.conda).then(|| Fix::new(format!("If {usual} exists, {then}")))
     };
-    finding(facts, hit, title, if_installed)
+    finding(facts, hit, title, best, if_installed)
 }
 
 fn no_nvcc(facts: &Facts) -> Option<Finding> {
@@ -91,7 +110,7 @@ fn no_nvcc(facts: &Facts) -> Option<Finding> {
         Some(_) => format!("the build looks for nvcc at {}, and there is none", found.name),
         None => "nvcc is not on PATH".to_owned(),
     };
-    Some(nvcc_not_found(facts, found.hit, &title))
+    Some(nvcc_not_found(facts, found.hit, &title, default_toolkit(facts)))
 }
 
 fn not_located(facts: &Facts) -> Option<Finding> {
@@ -139,7 +158,8 @@ fn not_located(facts: &Facts) -> Option<Finding> {
     let best = hits.filter(|hit| hit.message.level != Level::Quoted).min_by_key(|hit| (!is_fatal(hit), is_echo(hit)));
     let hit = best.filter(|hit| is_fatal(hit) || something_failed(facts))?;
     let is_firm = is_fatal(&hit) && !is_echo(&hit);
-    Some(nvcc_not_found(facts, hit, "the build cannot find a CUDA toolkit").doubt_unless(is_firm, 55, CHECK))
+    let finding = nvcc_not_found(facts, hit, "the build cannot find a CUDA toolkit", default_toolkit(facts));
+    Some(finding.doubt_unless(is_firm, 55, CHECK))
 }
 
 fn hinted(facts: &Facts) -> Option<Finding> {
@@ -150,14 +170,14 @@ fn hinted(facts: &Facts) -> Option<Finding> {
         "The CUDA Toolkit {}directory '' does not exist",
     ]);
     let hit = hit.filter(|hit| something_failed(facts) && !hit.mentions(&["unsuitable", "(found version"]))?;
-    Some(nvcc_not_found(facts, hit, "the build does not find a working nvcc").doubt(55, CHECK))
+    Some(nvcc_not_found(facts, hit, "the build does not find a working nvcc", None).doubt(55, CHECK))
 }
 
 fn no_headers(facts: &Facts) -> Option<Finding> {
     let found = compiler::missing_headers(facts).find(|found| api::is_basic_header(found.name))?;
     let title = format!("the compiler finds no toolkit, and so no {}", found.name);
     let path = "If the toolkit is installed, add its include folder with -I (in CMake, link CUDA::cudart)";
-    Some(finding(facts, found.hit, &title, Some(path.into())).doubt(62, CHECK))
+    Some(finding(facts, found.hit, &title, None, Some(path.into())).doubt(62, CHECK))
 }
 
 /// Whether the driver, if there is one, and every GPU take what this toolkit builds.
@@ -206,20 +226,22 @@ fn none_in_reach(facts: &Facts) -> Option<Finding> {
     }
 }
 
+fn dead_end(folder: &Fact<AnyPath>) -> Finding {
+    let variable = &folder.origin.source;
+    Finding::certain(format!("{variable} names a folder that holds no nvcc"))
+        .about(variable)
+        .because(format!("it is {}, and build scripts trust it more than PATH", folder.value), &folder.origin)
+}
+
 fn dead_ends(facts: &Facts) -> Vec<Finding> {
     let Some(toolkit) = machine::toolkit(facts) else { return Vec::new() };
     let finding = |folder: &Fact<AnyPath>| {
         let variable = &folder.origin.source;
-        let finding = Finding::certain(format!("{variable} names a folder that holds no nvcc"))
-            .severity(Severity::Warning)
-            .about(variable);
         let fix = toolkit
             .root
             .as_ref()
             .map(|root| Fix::new(format!("Point it at {toolkit}")).change(Change::set(variable, root.as_str())));
-        finding
-            .because(format!("it is {}, and build scripts trust it more than PATH", folder.value), &folder.origin)
-            .fixes(fix)
+        dead_end(folder).severity(Severity::Warning).fixes(fix)
     };
     facts.machine.iter().flat_map(|machine| &machine.dead_ends).map(finding).collect()
 }

@@ -36,13 +36,15 @@ fn the_variable_that_holds_the_architecture_is_changed() {
     assert!(command.starts_with("CUDA_ARCH=sm_75 pip install"), "{command}");
 }
 
-/// Stands in for PyTorch's builder, whose wheel is too large for these tests: it makes the same two checks.
+/// Stands in for PyTorch's builder, whose wheel is too large for these tests: it makes the same checks.
 const BUILDER: &str = r#"import os, subprocess
 from torch.version import cuda
 
 home = os.environ.get("CUDA_HOME")
 if not home:
     raise OSError("CUDA_HOME environment variable is not set. Please set it to your CUDA install root.")
+if not os.path.exists(f"{home}/bin/nvcc"):
+    raise SystemExit(f"error: nvcc not found at '{home}/bin/nvcc'")
 assert f"release {cuda.split('.')[0]}." in subprocess.check_output([f"{home}/bin/nvcc", "-V"], text=True)
 "#;
 
@@ -67,4 +69,15 @@ fn only_a_toolkit_that_pytorch_accepts_is_offered() {
     let report = extension(&["cuda-12.4", "cuda-12.0"], "13.0").build("python setup.py");
     assert!(report.says("Install CUDA 13.0") && report.says("with CUDA 13 only"), "{:#}", report.0);
     assert!(!report.says("Use CUDA") && !report.says("verbose"), "{:#}", report.0);
+}
+
+#[test]
+fn the_toolkit_on_path_is_offered_to_a_build_that_goes_by_cuda_home() {
+    for (home, title) in [("", "cannot find a CUDA toolkit"), ("/opt/gone", "CUDA_HOME names a folder")] {
+        let workshop = extension(&["cuda-13.0"], "13.0").variable("CUDA_HOME", home);
+        let report = workshop.build("python setup.py");
+        assert_eq!(report.causes(), ["toolkit.missing"]);
+        assert!(report.says(title) && !report.says("Install CUDA"), "{:#}", report.0);
+        workshop.sh(report.fixes().next().unwrap()["command"].as_str().unwrap()).succeeds();
+    }
 }
