@@ -176,7 +176,9 @@ fn call(words: &[String]) -> Option<NvccCommand> {
         }
     }
     let command = NvccCommand::from_line(&line)?;
-    let is_file = |input: &str| input.rsplit_once('.').is_some_and(|(_, end)| (1..4).contains(&end.len()));
+    // A version, as in "g++ (12.2.0) is too new", is no file.
+    let is_ending = |end: &str| end.len() < 4 && end.starts_with(char::is_alphabetic);
+    let is_file = |input: &str| input.contains(".so.") || input.rsplit_once('.').is_some_and(|(_, end)| is_ending(end));
     let starts_like_a_call = words.get(1).is_some_and(|first| first.starts_with('-') || is_file(first));
     (starts_like_a_call && (command.inputs().any(is_file) || command.has(&["optf"]))).then_some(command)
 }
@@ -205,6 +207,7 @@ mod tests {
     #[test]
     fn calls_are_told_from_prose_about_them() {
         let output = "[1/2] ccache nvcc -DA='“x”' \\\n -c k.cu -o k.o\nnvcc fatal   : no file k.cu\necho nvcc -c k.cu\n\
+            Error: this g++ (16.1.0) is too new for 13.0. Use g++ 12.2\n\
             error: command '/x/nvcc' failed with exit code 1\n: && LD_PRELOAD=x LC_ALL=C \"g++\" k.o -o k && :\n";
         assert_eq!(lines(&read(output, Shell::Posix)), ["nvcc '-DA=“x”' -c k.cu -o k.o", "LC_ALL=C g++ k.o -o k"]);
     }

@@ -16,9 +16,10 @@ pub use advice::numbers::counted;
 pub use lint::{damage::DAMAGE, lint, lints};
 pub use ranking::diagnose;
 pub use rule::{Rule, rule, rules};
-pub use symptoms::compiler::missing_headers;
+pub use symptoms::compiler::{missing_headers, too_new_for_torch};
 pub use symptoms::linker::{missing_libraries, missing_targets};
 pub use symptoms::machine::FAILED_CALL;
+pub use symptoms::programs::missing_for_cmake;
 
 // The list of rules. `host.too-new` lives in `host/too_new.rs`, and naming the file here is all that it takes.
 mod api {

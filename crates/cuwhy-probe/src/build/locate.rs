@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use cuwhy_model::{AnyPath, BuildSystem, Finding, Level, Message, NvccCommand, VerifiedOn};
 use cuwhy_read::steps::{self, FailedTarget, SeenCall};
 
-use super::cargo;
 use super::cmake::Tree;
 use super::make::Recipe;
 use super::project::Project;
+use super::{cargo, torch};
 use crate::experiment::{Call, Diagnosis, Failure, Lab, Refusal, Verdict};
 use crate::lookup;
 
@@ -208,8 +208,11 @@ impl<'a, 'm> Search<'a, 'm> {
             None => {
                 let tree = Tree::find(project, None);
                 let configured = tree.and_then(|tree| tree.get("CMAKE_CUDA_COMPILER").map(AnyPath::new));
-                let program = configured.filter(cuwhy_model::is_nvcc).or_else(|| project.log.toolkit()?.nvcc.clone());
-                let arguments = [steps::rejected_options(&project.output), vec!["-c".to_owned()]].concat();
+                let refused = cuwhy_rules::missing_for_cmake(&project.log).map(|found| AnyPath::new(found.name));
+                let program = refused.or(configured).filter(cuwhy_model::is_nvcc);
+                let program = program.or_else(|| project.log.toolkit()?.nvcc.clone());
+                let rejected = steps::rejected_options(&project.output);
+                let arguments = [rejected, torch::host_compiler(project), vec!["-c".to_owned()]].concat();
                 NvccCommand::new(program.unwrap_or_else(|| AnyPath::new("nvcc")), &arguments)
             }
         };

@@ -1,6 +1,6 @@
 //! The PyTorch that builds an extension, which decides the toolkits that will do.
 
-use cuwhy_model::{AnyPath, Package};
+use cuwhy_model::{AnyPath, BuildSystem, Package};
 
 use super::project::Project;
 use crate::lookup;
@@ -21,6 +21,15 @@ pub fn of_build(project: &Project<'_>) -> Option<Package> {
     let starts = front.rmatch_indices([' ', '"', '\'']).map(|(at, _)| &front[at + 1..]).chain([front]);
     let sites = starts.map(|site| AnyPath::new(site.trim_start_matches("-I"))).filter(lookup::is_absolute);
     sites.map(|site| Environment::of_site(&site)).find_map(|site| python::torch(machine, &site))
+}
+
+/// The option that PyTorch makes of `CC`, if this is its build.
+pub fn host_compiler(project: &Project<'_>) -> Vec<String> {
+    let own = project.command.variables.iter().rfind(|(name, _)| name == "CC");
+    let compiler = own.map_or_else(|| project.machine.variable("CC"), |(_, value)| value.as_deref());
+    let is_passed = project.log.build_system == Some(BuildSystem::TorchExtension) && !project.machine.is_windows();
+    let compiler = compiler.filter(|compiler| is_passed && !compiler.is_empty() && !compiler.contains(' '));
+    compiler.map(|compiler| vec!["-ccbin".to_owned(), compiler.to_owned()]).unwrap_or_default()
 }
 
 /// That of the user's `python`, or of the one beside their `pip`.

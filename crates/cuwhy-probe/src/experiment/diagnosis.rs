@@ -80,6 +80,11 @@ impl<'a, 'm> Diagnosis<'a, 'm> {
         self.add_subject(&mut facts, call);
         let mut findings = self.diagnose(call, &mut facts);
         findings.retain(|finding| !["none", "unknown"].contains(&finding.cause));
+        // nvcc alone would pass with its check turned off, but PyTorch would still refuse.
+        if cuwhy_rules::too_new_for_torch(self.log).is_some() {
+            let skip = [Change::add("-allow-unsupported-compiler")];
+            findings.iter_mut().for_each(|finding| finding.fixes.retain(|fix| fix.changes != skip));
+        }
         if !findings.iter().any(Finding::is_error) {
             let error = trial.first_error().unwrap_or_else(|| "it printed nothing".to_owned());
             let finding = missing::unknown_library(&facts).unwrap_or_else(|| {

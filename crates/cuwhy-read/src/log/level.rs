@@ -61,6 +61,14 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
 static LETTER: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^(?:([IWEF])[0-9]{4} [0-9]|([IWEF]) [a-z_./]+/[a-z_]|\[([IWEF]):)"));
 
+/// A test that passed or only starts, under pytest, cargo, unittest, CTest and TAP.
+static TEST_TITLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"::.* PASSED|(?:^test|::).*\.\.\. ok$|^[0-9]+/[0-9]+ Test +#[0-9]+: .* Passed |^Start +[0-9]+: [^ ]+$",
+        r"|^ok [0-9]+ - ",
+    ))
+});
+
 pub fn mark(messages: &mut [Message]) {
     let mut in_warning_block = false;
     for index in 0..messages.len() {
@@ -94,8 +102,8 @@ fn without_titles(text: &str) -> &str {
         "=== RUN",
         "PASSED ",
     ];
-    let passed = (text.contains("::") && (text.contains(" PASSED") || text.ends_with("... ok"))).then_some("PASSED");
-    starts.into_iter().find(|start| text.starts_with(start)).or(passed).unwrap_or(text)
+    let mark = starts.into_iter().find(|start| text.starts_with(start));
+    mark.or_else(|| TEST_TITLE.is_match(text).then_some("PASSED")).unwrap_or(text)
 }
 
 /// Whether a line starts as only a new message does, so that it is not the rest of a wrapped one.
@@ -157,7 +165,8 @@ fn own_level(text: &str) -> (Level, Option<Location>) {
 pub fn diagnostic(text: &str) -> Option<(Level, Location)> {
     let head = &text[..text.floor_char_boundary(600)];
     memchr::memchr(b':', head.as_bytes())?;
-    let found = PLACE.captures(head)?;
+    // make's `*** [Makefile:5: k.o] Error 1` names the recipe that passed a failure on.
+    let found = PLACE.captures(head).filter(|found| !head[..found.get_match().end()].contains("*** ["))?;
     let level = words(&text[found.get(0)?.end()..]).take(3).find_map(word_level)?;
     let line = found.get(2).or(found.get(3))?.as_str().parse().ok()?;
     Some((level, Location { file: found[1].to_owned(), line }))

@@ -11,13 +11,14 @@ rule! {
     ///
     /// - `Value 'sm86' is not defined for option 'gpu-architecture'`, `Unsupported gpu architecture 'compute_8.6'`
     /// - CMake says that `CMAKE_CUDA_ARCHITECTURES` `is not one of the following`.
+    /// - PyTorch's `Unknown CUDA arch (sm_86) or GPU not supported`
     ///
     /// ## How to fix
     ///
     /// Take the number from `nvidia-smi --query-gpu=compute_cap --format=csv`, and write it as the tool wants it.
     id: "arch.misspelt",
-    checks: [no_such_name, impossible_pair],
-    consequences: &["toolkit.missing", "arch.undetected", "host.too-new"],
+    checks: [no_such_name, impossible_pair, not_as_torch_spells_it],
+    consequences: &["toolkit.missing", "arch.undetected", "arch.too-new-for-toolkit", "host.too-new"],
 }
 
 fn no_such_name(facts: &Facts) -> Option<Finding> {
@@ -46,4 +47,16 @@ fn impossible_pair(facts: &Facts) -> Option<Finding> {
     let (virtual_arch, code) = (hit.get(0), hit.get(1));
     let fix = Fix::new("Give both the same number").changes(hit.parse(1).map(|arch| Change::Architectures(vec![arch])));
     Some(Finding::certain(format!("code for {code} cannot be made from {virtual_arch}")).explains(hit).fix(fix))
+}
+
+fn not_as_torch_spells_it(facts: &Facts) -> Option<Finding> {
+    const NAME: &str = "TORCH_CUDA_ARCH_LIST";
+    let hit = facts.failed_with(phrases!["Unknown CUDA arch ({t}) or GPU not supported"])?;
+    let word = hit.get(0);
+    let meant = architecture::respelt_for_torch(word)?;
+    let fix = match facts.variable(NAME).and_then(|list| architecture::respelt_for_torch(list.value)) {
+        Some(list) => Fix::new("Spell it as PyTorch does").change(Change::set(NAME, &list)),
+        None => Fix::new(format!("In {NAME}, write `{meant}` in its place")),
+    };
+    Some(Finding::certain(format!("`{word}` is not how PyTorch spells a GPU architecture")).explains(hit).fix(fix))
 }

@@ -5,6 +5,10 @@
 
 use cuwhy_model::{Arch, Change, Facts, Finding, Fix, NVCC_APPEND_FLAGS, NVCC_PREPEND_FLAGS, Severity, Toolkit};
 
+use crate::symptoms::architecture;
+
+const TORCH_LIST: &str = "TORCH_CUDA_ARCH_LIST";
+
 pub(super) fn findings(facts: &Facts) -> Vec<Finding> {
     let of_cmake = facts.toolkits.iter().find(|toolkit| toolkit.places.iter().any(|place| place.source == "CUDACXX"));
     let of_cmake = of_cmake.or(facts.toolkit());
@@ -16,7 +20,7 @@ pub(super) fn findings(facts: &Facts) -> Vec<Finding> {
         missing_nvcc(facts),
         of_cmake.and_then(|toolkit| host_compiler(facts, toolkit)),
         of_cmake.and_then(|toolkit| architectures(facts, "CUDAARCHS", toolkit)),
-        of_torch.and_then(|toolkit| architectures(facts, "TORCH_CUDA_ARCH_LIST", toolkit)),
+        misspelt_for_torch(facts).or_else(|| architectures(facts, TORCH_LIST, of_torch?)),
     ];
     all.into_iter().flatten().collect()
 }
@@ -52,6 +56,13 @@ fn host_compiler(facts: &Facts, toolkit: &Toolkit) -> Option<Finding> {
     }
     let (cause, age) = if range.too_new(version) { ("host.too-new", "new") } else { ("host.too-old", "old") };
     warning(facts, cause, NAME, &format!("names {compiler}, which is too {age} for {toolkit}"))
+}
+
+fn misspelt_for_torch(facts: &Facts) -> Option<Finding> {
+    let list = architecture::respelt_for_torch(facts.variable(TORCH_LIST)?.value)?;
+    let mut finding = warning(facts, "arch.misspelt", TORCH_LIST, "is not spelt as PyTorch wants it")?;
+    finding.fixes.insert(0, Fix::new("Spell it as PyTorch does").change(Change::set(TORCH_LIST, &list)));
+    Some(finding)
 }
 
 /// The lists look like `80;86-real` and `8.0 8.6+PTX`. Words such as `native` and `Ampere` are passed over.

@@ -12,13 +12,14 @@ rule! {
     ///
     /// - `invalid device ordinal` (error 101), `AssertionError: Invalid device id`
     /// - `Attempting to deserialize object on CUDA device 1 but torch.cuda.device_count() is 1`
+    /// - NCCL's `Duplicate GPU detected`: there are too few GPUs, or the ranks do not each choose their own.
     ///
     /// ## How to fix
     ///
     /// Set the program's GPU option to 0, start no more processes than there are GPUs, and load checkpoints with
     /// `map_location`.
     id: "device.bad-ordinal",
-    checks: [crate::traced::bad_ordinal, out_of_range],
+    checks: [crate::traced::bad_ordinal, out_of_range, taken_twice],
     paraphrases: &[
         &[
             "gpu|device",
@@ -36,7 +37,6 @@ fn out_of_range(facts: &Facts) -> Option<Finding> {
             "device >= 0 && device < num_gpus",
             "Invalid CUDA '--device",
             "Invalid CUDA 'device=",
-            "Duplicate GPU detected",
             "Illegal value for DeviceIndex",
             "Illegal value for CudaDeviceIndex",
             "Invalid GPU id",
@@ -71,4 +71,12 @@ fn out_of_range(facts: &Facts) -> Option<Finding> {
             .fix(fix)
             .doubt_unless(is_firm, 45, "run `nvidia-smi -L`, and compare CUDA_VISIBLE_DEVICES"),
     )
+}
+
+fn taken_twice(facts: &Facts) -> Option<Finding> {
+    let hit = facts.said(phrases!["Duplicate GPU detected"])?;
+    let choose = "Give each rank its own GPU before its first collective: in PyTorch, \
+        `torch.cuda.set_device(int(os.environ[\"LOCAL_RANK\"]))`";
+    let fewer = "Start no more processes on a machine than it has visible GPUs (`nvidia-smi -L`, CUDA_VISIBLE_DEVICES)";
+    Some(Finding::certain("two ranks use the same GPU, which NCCL refuses").explains(hit).fixes([choose, fewer]))
 }

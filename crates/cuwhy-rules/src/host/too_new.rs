@@ -69,7 +69,8 @@ fn finding(
         .change(Change::add("-allow-unsupported-compiler"))
         .risk("NVIDIA has not tested the pair: the build may fail in the C++ library's headers, or give wrong results");
     // The option came with CUDA 11.0.
-    let can_skip = toolkit.and_then(|toolkit| toolkit.version).is_none_or(|version| version.major >= 11);
+    let can_skip = toolkit.and_then(|toolkit| toolkit.version).is_none_or(|version| version.major >= 11)
+        && compiler::too_new_for_torch(facts).is_none();
     Finding::certain(format!("{name} is too new for {}{limit}", cite::toolkit_name(toolkit)))
         .given(cite::compiler(own))
         .given(cite::toolkit(toolkit))
@@ -99,14 +100,7 @@ fn gate(facts: &Facts) -> Option<Finding> {
         (Family::Gcc, phrases!["gcc versions later than {n}", "gcc {n} and up are not supported"]),
         (Family::Clang, phrases!["clang version must be less than {n}"]),
         (Family::Msvc, phrases!["Visual Studio version! Only the versions between {n} and {n}"]),
-        (
-            Family::Gcc,
-            phrases![
-                "unsupported GNU version",
-                "No supported gcc/g++ host compiler found",
-                "is greater than the maximum required version by CUDA"
-            ],
-        ),
+        (Family::Gcc, phrases!["unsupported GNU version", "No supported gcc/g++ host compiler found"]),
         (
             Family::Clang,
             phrases![
@@ -125,7 +119,10 @@ fn gate(facts: &Facts) -> Option<Finding> {
             ],
         ),
     ];
-    let (family, hit) = gates.into_iter().find_map(|(family, phrases)| Some((family, facts.said(phrases)?)))?;
+    let by_torch = compiler::too_new_for_torch(facts)
+        .map(|hit| (if hit.mentions(&["clang"]) { Family::Clang } else { Family::Gcc }, hit));
+    let (family, hit) =
+        gates.into_iter().find_map(|(family, phrases)| Some((family, facts.said(phrases)?))).or(by_torch)?;
     let (own, toolkit) = (facts.compiler_of(hit.message), facts.toolkit_of(hit.message));
     let known = toolkit.and_then(|toolkit| toolkit.range(family));
     let version = own.filter(|own| own.family == family).and_then(|own| own.version);

@@ -129,3 +129,16 @@ pub fn untargeted(facts: &Facts) -> Option<Untargeted<'_>> {
 pub fn exists(arch: Arch) -> bool {
     knowledge::toolkits_for(arch).next().is_some()
 }
+
+/// A `TORCH_CUDA_ARCH_LIST` as PyTorch wants it, if `list` has commas, quotes, or `sm_86` or `86` for `8.6`.
+pub fn respelt_for_torch(list: &str) -> Option<String> {
+    let respelt = |item: &str| {
+        let (name, rest) = item.split_at(item.find(['+', '-']).unwrap_or(item.len()));
+        let ptx = if rest.eq_ignore_ascii_case("+ptx") { "+PTX" } else { "" };
+        let arch = name.parse().ok().filter(|arch: &Arch| exists(*arch) && arch.capability.major > 1);
+        arch.map_or_else(|| item.to_owned(), |arch| arch.dotted() + ptx)
+    };
+    let items = list.split([';', ' ', ',', '"', '\'']).filter(|item| !item.is_empty());
+    let new: Vec<String> = items.map(respelt).collect();
+    (!new.is_empty() && !new.iter().eq(list.split([';', ' ']).filter(|item| !item.is_empty()))).then(|| new.join(";"))
+}

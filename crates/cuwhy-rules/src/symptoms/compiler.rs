@@ -149,3 +149,10 @@ pub fn by_front_end(error: &Hit) -> bool {
 pub fn family(facts: &Facts, compiler: Option<&HostCompiler>) -> Family {
     compiler.map_or(if facts.on_windows() { Family::Msvc } else { Family::Gcc }, |own| own.family)
 }
+
+/// PyTorch has its own limit for the host compiler, which no option of nvcc's lifts. The first capture is the oldest
+/// version that it refuses, or empty.
+pub fn too_new_for_torch(facts: &Facts) -> Option<Hit<'_>> {
+    let with_limit = facts.said(phrases!["is greater than the maximum required version by CUDA {}, <{n})"]);
+    with_limit.or_else(|| facts.said(phrases!["is greater than the maximum required version by CUDA"]))
+}

@@ -30,5 +30,11 @@ pub fn missing(facts: &Facts, wanted: impl Fn(&str) -> bool) -> Option<Named<'_>
     named(facts, phrases).find(|found| wanted(&AnyPath::new(found.name).program_name()))
 }
 
+/// The path in `CMAKE_CUDA_COMPILER`, if CMake finds no program there.
+pub fn missing_for_cmake(facts: &Facts) -> Option<Named<'_>> {
+    let hit = facts.said(phrases!["The CMAKE_CUDA_COMPILER: {w} is not a full path to an existing"])?;
+    Some(Named { name: hit.get(0), hit })
+}
+
 /// The programs that nvcc runs in turn, apart from the host compiler.
 pub const STAGES: [&str; 7] = ["cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "bin2c", "cudafe"];

@@ -56,7 +56,9 @@ impl Page {
 
     /// A label, and text wrapped in the column beside it.
     pub fn entry(&mut self, style: Style, label: &str, text: &str) {
-        self.hanging((style, &format!("  {label:<0$} ", LABEL_WIDTH - 3)), LABEL_WIDTH, (Style::new(), text));
+        let room = LABEL_WIDTH - 3;
+        let gap = if label.len() > room { "  " } else { " " };
+        self.hanging((style, &format!("  {label:<room$}{gap}")), LABEL_WIDTH, (Style::new(), text));
     }
 
     /// `lead`, then `body` wrapped with its later lines indented. Paths and `commands` are never broken.

@@ -92,6 +92,7 @@ fn a_wrong_variable_of_cmake_or_pytorch_is_a_warning_and_fails_its_check() {
         ("CUDACXX", "/gone/nvcc", "toolkit.missing", "does not exist"),
         ("CUDAARCHS", "80;120-real", "arch.too-new-for-toolkit", "12.0"),
         ("TORCH_CUDA_ARCH_LIST", "3.5 8.6+PTX", "arch.dropped-by-toolkit", "3.5"),
+        ("TORCH_CUDA_ARCH_LIST", "sm_80,86+ptx", "arch.misspelt", "8.0;8.6+PTX"),
     ] {
         let answer = with(name, value);
         answer.warns(cause, &[words, &format!("unset {name}")]);

@@ -82,3 +82,22 @@ fn an_edited_list_names_no_architecture_twice() {
     workshop.is_cured("ninja -C build", &["arch.too-new-for-toolkit"], "failed-step");
     workshop.sh("grep -F 'set(CMAKE_CUDA_ARCHITECTURES 90)' CMakeLists.txt").succeeds();
 }
+
+#[test]
+fn the_old_toolkits_default_architecture_does_not_stop_the_new_one() {
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_library(k k.cu)\n\
+        set_target_properties(k PROPERTIES CUDA_ARCHITECTURES 120)\n";
+    let workshop = project(&["standard-12.4", "standard-13.0"], "").file("CMakeLists.txt", lists);
+    workshop.sh("cmake -B build -G Ninja").succeeds();
+    let command = workshop.is_cured("ninja -C build", &["arch.too-new-for-toolkit"], "failed-step");
+    assert!(command.contains("-DCMAKE_CUDA_ARCHITECTURES=75"), "{command}");
+}
+
+#[test]
+fn a_compiler_that_the_project_names_and_that_is_gone_is_edited() {
+    let lists =
+        "cmake_minimum_required(VERSION 3.18)\nset(CMAKE_CUDA_COMPILER /opt/gone/bin/nvcc)\nproject(p CXX CUDA)\n";
+    let workshop = project(&["standard-13.0"], "").file("CMakeLists.txt", lists);
+    let command = workshop.is_cured("cmake -B build -G Ninja", &["toolkit.missing"], "stand-in");
+    assert!(command.starts_with("sed -i.bak '2s|/opt/gone|"), "{command}");
+}

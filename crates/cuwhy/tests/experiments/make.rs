@@ -81,3 +81,17 @@ fn a_change_of_tools_that_meets_a_second_fault_is_kept_unverified() {
         assert!(pasted.contains("cublas_v2.h") && !pasted.to_lowercase().contains("unsupported"), "{pasted}");
     }
 }
+
+#[test]
+fn a_variable_that_other_rules_set_for_themselves_is_not_overruled() {
+    let workshop = Workshop::with(&["cuda-13.0"])
+        .file("Makefile", "FLAGS = -O2\napp: k.cu\n\t$(MAKE) -C sub\n\tnvcc $(FLAGS) k.cu -o app\n")
+        .file("sub/Makefile", "FLAGS = -c -arch=sm_60\nk.o: k.cu\n\tnvcc $(FLAGS) k.cu\n")
+        .file("sub/k.cu", "");
+    workshop.is_cured("make", &["arch.dropped-by-toolkit"], "failed-step");
+    workshop.sh("test -x app").succeeds();
+
+    let makefile = "FLAGS = -arch=sm_60\nall: k.o m.o\nm.o: FLAGS += -DM=1\n%.o: %.cu\n\tnvcc $(FLAGS) -c $<\n";
+    let workshop = Workshop::with(&["cuda-13.0"]).file("Makefile", makefile).file("m.cu", "int m = M;\n");
+    workshop.is_cured("make", &["arch.dropped-by-toolkit"], "failed-step");
+}

@@ -81,3 +81,35 @@ fn the_toolkit_on_path_is_offered_to_a_build_that_goes_by_cuda_home() {
         workshop.sh(report.fixes().next().unwrap()["command"].as_str().unwrap()).succeeds();
     }
 }
+
+/// A build that ends as PyTorch's does, with `message`, unless the Python expression `is_fine` holds.
+fn refusing(toolchains: &[&str], is_fine: &str, message: &str) -> Workshop {
+    let builder = format!("import os\nif not ({is_fine}):\n    raise RuntimeError({message:?})\n");
+    extension(toolchains, "12.4").file("my site/torch/utils/cpp_extension.py", &builder)
+}
+
+#[test]
+fn a_compiler_that_pytorch_refuses_is_replaced_through_its_variables() {
+    let message = "The current installed version of g++ (14.3.0) is greater than the maximum required version by CUDA \
+        12.4. Please make sure to use an adequate version of g++ (>=6.0.0, <14.0).";
+    let is_fine = "os.environ.get('CXX', '').startswith('/usr/')";
+    let gcc = cuwhy_testkit::toolchain("gcc-14").join("bin/gcc");
+    for workshop in [
+        refusing(&["cuda-12.4", "gcc-14"], is_fine, message),
+        refusing(&["cuda-12.4"], is_fine, message).variable("CC", gcc),
+    ] {
+        let report = workshop.build("python setup.py");
+        assert!(!report.says("allow-unsupported"), "{:#}", report.0);
+        workshop.sh(&report.verified(&["host.too-new"], "stand-in")).succeeds();
+    }
+}
+
+#[test]
+fn a_list_of_architectures_is_spelt_as_pytorch_wants_it() {
+    let is_fine = "os.environ['TORCH_CUDA_ARCH_LIST'] == '7.5;8.6+PTX'";
+    let workshop = refusing(&["cuda-12.4"], is_fine, "Unknown CUDA arch (sm_86+PTX) or GPU not supported")
+        .variable("TORCH_CUDA_ARCH_LIST", "7.5 sm_86+PTX");
+    let report = workshop.build("python setup.py");
+    assert_eq!(report.causes(), ["arch.misspelt"]);
+    workshop.sh(report.fixes().next().unwrap()["command"].as_str().unwrap()).succeeds();
+}

@@ -109,3 +109,20 @@ fn a_sanitizers_location_keeps_its_drive() {
     let location = findings(log).remove(0).culprit.location.unwrap();
     assert_eq!((location.file.as_str(), location.line), (r"C:\src\k.cu", 12));
 }
+
+#[test]
+fn makes_own_line_is_no_mistake_in_the_source() {
+    let log =
+        "/usr/bin/ld: cannot find -lfoo\nmake[2]: *** [CMakeFiles/cuda-app.dir/build.make:118: cuda-app] Error 1\n";
+    assert!(findings(log.as_bytes()).iter().all(|finding| finding.cause != "source.error"));
+}
+
+#[test]
+fn pytorchs_refusal_of_a_compiler_gives_the_versions_and_no_flag() {
+    let log = "RuntimeError: The current installed version of g++ (12.2.0) is greater than the maximum required version \
+        by CUDA 11.7. Please make sure to use an adequate version of g++ (>=6.0.0, <12.0).\n";
+    let finding = &findings(log.as_bytes())[0];
+    assert_eq!(finding.title, "gcc 12.2 is too new for CUDA 11.7, which takes up to gcc 11");
+    assert!(finding.fixes.iter().all(|fix| fix.risk.is_none()), "{finding:?}");
+    assert!(finding.fixes[0].summary.contains("CXX=g++-11"), "{finding:?}");
+}

@@ -24,6 +24,11 @@ fn versions_are_named() {
 }
 
 #[test]
+fn ranks_that_share_a_gpu_are_not_all_sent_to_the_first() {
+    check("device.bad-ordinal/two-ranks.log", &["two ranks use the same GPU", "LOCAL_RANK", "no more processes"]);
+}
+
+#[test]
 fn flags_take_the_form_of_the_build_system() {
     check("host.too-new/real-gcc14-cmake.log", &["-DCMAKE_CUDA_HOST_COMPILER=", "CMakeCache.txt"]);
     check("arch.undetected/torch.log", &["TORCH_CUDA_ARCH_LIST="]);

@@ -33,7 +33,7 @@ pub fn define(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted
         Change::Nvcc(nvcc) => {
             let root = toolkit_root(nvcc).filter(|_| mentions(&lines, &["CUDAToolkit"]));
             entries.extend(root.map(|root| ("CUDAToolkit_ROOT".to_owned(), root.with_slashes())));
-            settings.new_toolkit = true;
+            entries.extend(fitting_architectures(corrector, &settings.tree, wanted));
         }
         // This variable wins over the cache.
         Change::HostCompiler(compiler) if project.machine.variable("CUDAHOSTCXX").is_some() => {
@@ -41,7 +41,7 @@ pub fn define(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted
         }
         _ => {}
     }
-    settings.new_compiler |= wanted.change.swaps_a_tool();
+    settings.outdate(&wanted.change);
     for (name, value) in entries {
         settings.tree.set(&name, &value);
         settings.names.retain(|own| *own != name);
@@ -50,6 +50,21 @@ pub fn define(corrector: &Corrector<'_, '_>, correction: &mut Correction, wanted
     let lasting = "CMake's cache keeps it for this build folder; for new ones, put it in a preset";
     correction.lasting.push(lasting.to_owned());
     Some(Reach::Judged)
+}
+
+/// CMake caches the first nvcc's default architecture, and tests the next nvcc with it. Those that the call itself uses
+/// are left to the experiments.
+fn fitting_architectures(corrector: &Corrector<'_, '_>, tree: &Tree, wanted: &Wanted) -> Option<(String, String)> {
+    const NAME: &str = "CMAKE_CUDA_ARCHITECTURES";
+    let (tools, used) = (corrector.diagnosis.tools(&wanted.after), wanted.before.command.architectures());
+    let (old, support) = (tree.get(NAME)?, tools.toolkit()?.support()?);
+    let fits = |item: &&str| {
+        let arch = item.split('-').next().and_then(|number| number.parse().ok());
+        arch.is_none_or(|arch| support.knows(arch) || used.contains(&arch))
+    };
+    let new = old.split(';').filter(fits).collect::<Vec<_>>().join(";");
+    let oldest = support.architectures.first()?.to_string();
+    (new != old).then(|| (NAME.to_owned(), if new.is_empty() { oldest } else { new }))
 }
 
 /// The entries that hold what the change replaces, with their new values. Too many hold a toolkit's folder.
@@ -117,6 +132,12 @@ fn configures(project: &Project<'_>) -> bool {
 impl Settings {
     pub fn new(tree: Tree) -> Self {
         Self { tree, names: Vec::new(), new_compiler: false, new_toolkit: false }
+    }
+
+    /// Marks what CMake must find anew after `change`.
+    pub fn outdate(&mut self, change: &Change) {
+        self.new_compiler |= change.swaps_a_tool();
+        self.new_toolkit |= matches!(change, Change::Nvcc(_));
     }
 
     /// A script may start afresh, or configure with settings of its own. Visual Studio's generator ignores the choice

@@ -18,7 +18,7 @@ const MOST_LINES: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Line {
-    file: AnyPath,
+    pub file: AnyPath,
     number: usize,
     pub text: String,
 }
@@ -32,9 +32,14 @@ pub struct Edit {
 
 /// The lines of the build files that lie near the command and the failed source. Comments are left out.
 pub fn project_lines(corrector: &Corrector<'_, '_>) -> Vec<Line> {
+    lines_with(corrector, Vec::new())
+}
+
+/// The same, with the build files of more `folders`.
+pub fn lines_with(corrector: &Corrector<'_, '_>, mut folders: Vec<AnyPath>) -> Vec<Line> {
     let (project, call) = (corrector.project, &corrector.located.call);
     let machine = project.machine;
-    let mut folders = project.named_folders();
+    folders.extend(project.named_folders());
     let top = corrector.tree.as_ref().and_then(|tree| tree.source_folder());
     folders.extend(top.iter().flat_map(|top| [top.clone(), top.join("cmake")]).chain([call.folder.clone()]));
     let source = call.command.inputs().next().map(|input| call.locate(input));
@@ -79,6 +84,7 @@ pub fn edit_file(corrector: &Corrector<'_, '_>, correction: &mut Correction, wan
         correction.edits.push(edit);
     }
     correction.lasting.push("Keep the edit".to_owned());
+    correction.cmake.iter_mut().for_each(|settings| settings.outdate(&wanted.change));
     let Change::Architectures(archs) = &wanted.change else { return Some(Reach::Judged) };
     // The edit keeps the form of each option, which the change itself does not.
     let mut call = wanted.before.clone();

@@ -1,8 +1,11 @@
 //! A change as a variable on make's command line. A dry run shows whether it reaches the call.
 
+use std::collections::BTreeSet;
+
 use cuwhy_model::{Change, NvccOption, Shell, toolkit_root};
 
-use super::{Correction, Corrector, Reach, Wanted, edit};
+use super::edit::{self, Line};
+use super::{Correction, Corrector, Reach, Wanted};
 use crate::Machine;
 use crate::experiment::Call;
 
@@ -16,7 +19,12 @@ pub fn set_variable(corrector: &Corrector<'_, '_>, correction: &mut Correction, 
     let machine = corrector.project.machine;
     let recipe =
         corrector.located.recipe.as_ref().filter(|_| corrector.project.runs_make() && corrector.tree.is_none())?;
-    let candidates = candidates(corrector, wanted, recipe.variables(&correction.settings));
+    let mut candidates = candidates(corrector, wanted, recipe.variables(&correction.settings));
+    // One toolkit must serve every rule.
+    if !matches!(wanted.change, Change::Nvcc(_)) {
+        let lines = lines_of_every_make(corrector);
+        candidates.retain(|(name, value)| !differs_by_rule(&lines, name, value));
+    }
     for (name, value) in candidates.into_iter().take(MOST_VARIABLES) {
         let setting = format!("{name}={value}");
         let mut settings = correction.settings.clone();
@@ -30,6 +38,30 @@ pub fn set_variable(corrector: &Corrector<'_, '_>, correction: &mut Correction, 
         }
     }
     None
+}
+
+/// With the makefiles beside the failed one and below the first, which other makes may read.
+fn lines_of_every_make(corrector: &Corrector<'_, '_>) -> Vec<Line> {
+    let (project, failed) = (corrector.project, &corrector.located.call.folder);
+    let mut tops = project.named_folders();
+    tops.extend(failed.parent().filter(|parent| tops.iter().any(|top| parent.is_within(top))));
+    let below = tops.iter().flat_map(|top| project.machine.children(top));
+    edit::lines_with(corrector, below.filter(|folder| project.machine.is_dir(folder)).collect())
+}
+
+/// Whether other rules have values of their own for the variable. make's command line would overrule those too, and
+/// the dry run shows one rule only.
+fn differs_by_rule(lines: &[Line], name: &str, value: &str) -> bool {
+    let assignments = lines.iter().filter(|line| !line.text.starts_with('\t')).filter_map(|line| {
+        let front = line.text.split_once('=')?.0.trim_end_matches(['+', '?', ':', ' ', '\t']).strip_suffix(name)?;
+        (front.is_empty() || front.ends_with([' ', '\t', ':'])).then(|| (line.file.parent(), front.contains(':')))
+    });
+    let (folders, for_a_target): (BTreeSet<_>, Vec<bool>) = assignments.unzip();
+    let is_recursive =
+        lines.iter().any(|line| ["MAKE)", "MAKE}", "make -C", "&& make"].iter().any(|call| line.text.contains(call)));
+    // An architecture or a path means the same to every make.
+    let holds_flags = value.split(' ').any(|word| word.starts_with('-'));
+    for_a_target.contains(&true) || (is_recursive && holds_flags && folders.len() > 1)
 }
 
 /// The variables that may make the change, with their new values, the likeliest first.

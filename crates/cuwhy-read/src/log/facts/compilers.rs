@@ -84,7 +84,11 @@ fn said_of_nvcc(facts: &Facts) -> Vec<HostCompiler> {
         versioned(Family::Gcc, Some(Version::new(&[number / 10000, number / 100 % 100, number % 100])), &hit)
     });
     let by_cmake = facts.all_said(phrases!["with host compiler {w} {n}", "CUDA host compiler is {w} {n}"]);
-    by_stage.into_iter().chain(by_cmake.filter_map(by_cmake_name)).collect()
+    let by_torch = facts.said(phrases!["current installed version of {w} ({n}) is"]).and_then(|hit| {
+        let family = if hit.get(0).contains("clang") { Family::Clang } else { Family::Gcc };
+        versioned(family, hit.parse(1), &hit)
+    });
+    by_stage.into_iter().chain(by_cmake.filter_map(by_cmake_name)).chain(by_torch).collect()
 }
 
 /// `...\MSVC\14.38.33130\bin\Hostx86\x64`. The one after `-ccbin` is nvcc's, and comes first.

@@ -108,7 +108,13 @@ pub fn build_system(facts: &Facts) -> Option<BuildSystem> {
         (BuildSystem::PipCmake, pip && cmake),
         (
             BuildSystem::TorchExtension,
-            shows(phrases!["cpp_extension.py", "TORCH_EXTENSION_NAME", "torch/include"]) && !cmake,
+            shows(phrases![
+                "cpp_extension.py",
+                "TORCH_EXTENSION_NAME",
+                "torch/include",
+                "required version by CUDA",
+                "Unknown CUDA arch ("
+            ]) && !cmake,
         ),
         (BuildSystem::Cargo, shows(phrases!["custom build command", "cc-rs", "linking with `cc`", "cargo build"])),
         (BuildSystem::Meson, shows(phrases!["Meson build system", "meson.build", "Compiling Cuda object"])),

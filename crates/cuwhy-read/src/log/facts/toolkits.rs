@@ -66,6 +66,7 @@ fn stated_version(facts: &Facts) -> Option<Fact<CudaVersion>> {
             "machine: {} (nvcc {n}",
             "The detected CUDA version ({n})",
             "CUDA version {n} detected",
+            "required version by CUDA {n}",
         ],
         phrases![
             "Found CUDAToolkit: {} version \"{n}\"",
@@ -77,7 +78,8 @@ fn stated_version(facts: &Facts) -> Option<Fact<CudaVersion>> {
         phrases!["CUDA Toolkit {n}", "CUDA Toolkit: {n}", "CUDA: v{n}", "CUDA Toolkit version: {n}"],
     ];
     let is_claim = |hit: &Hit| {
-        !hit.mentions(&["or newer", "or later", "or higher", "require", "at least"]) || hit.phrase.contains("Found")
+        !hit.mentions(&["or newer", "or later", "or higher", "require", "at least"])
+            || ["Found", "required"].iter().any(|word| hit.phrase.contains(word))
     };
     by_macros.or_else(|| by_tools.iter().find_map(|phrases| facts.all_said(phrases).filter(is_claim).find_map(version)))
 }
