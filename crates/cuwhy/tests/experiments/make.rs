@@ -84,7 +84,7 @@ fn a_change_of_tools_that_meets_a_second_fault_is_kept_unverified() {
 
 #[test]
 fn a_variable_that_other_rules_set_for_themselves_is_not_overruled() {
-    let workshop = Workshop::with(&["cuda-13.0"])
+    let workshop = Workshop::with(&["standard-13.0"])
         .file("Makefile", "FLAGS = -O2\napp: k.cu\n\t$(MAKE) -C sub\n\tnvcc $(FLAGS) k.cu -o app\n")
         .file("sub/Makefile", "FLAGS = -c -arch=sm_60\nk.o: k.cu\n\tnvcc $(FLAGS) k.cu\n")
         .file("sub/k.cu", "");
