@@ -85,15 +85,15 @@ SOURCES = {"launches": repeat("void f@(float *p) { k<<<1, 2048>>>(p); }\n", "__g
 
 def main() -> int:
     binary, met = cuwhy(), []
-    commands = [(["explain"], LOGS), (["doctor", "--snapshot"], SNAPSHOTS), (["lint"], SOURCES)]
+    commands = [(["explain"], "log", LOGS), (["doctor", "--snapshot"], "json", SNAPSHOTS), (["lint"], "cu", SOURCES)]
     with tempfile.TemporaryDirectory() as folder:
-        for command, shapes in commands:
+        for command, extension, shapes in commands:
             for name, shape in shapes.items():
                 if sys.argv[1:] and name not in sys.argv[1:]:
                     continue
                 jobs = {}
                 for times in (1, 10):
-                    file = Path(folder) / f"{times}.cu"
+                    file = Path(folder) / f"{times}.{extension}"
                     file.write_text(shape(times * USUAL_BYTES))
                     jobs[f"{name} x{times}"] = Job([binary, *command, file], statuses=[0, 1])
                 small, large = interleave(jobs, runs=3).values()
